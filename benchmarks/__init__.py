@@ -1,0 +1,1 @@
+"""The speed suite. `./dev bench --help` lists its options."""

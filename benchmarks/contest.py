@@ -1,0 +1,63 @@
+"""Checks that contestants agree, then times them."""
+
+import statistics
+import time
+from typing import Any
+
+import polars as pl
+from polars.testing import assert_frame_equal
+
+from benchmarks.contestants import Contestants, Run
+
+SECONDS_EACH = 0.1
+FEWEST_RUNS = 3
+# A peer whose warm run takes this many times the best peer's cannot be the fastest.
+HOPELESS = 2.0
+
+
+def check(result: Any, expected: pl.DataFrame, contestants: Contestants, name: str) -> None:
+    """Libraries name and type their results differently, so only the values are compared."""
+    comparable, schema = contestants.workload.comparable, contestants.query.collect_schema()
+    frame = pl.DataFrame(result)
+    frame = frame.rename(dict(zip(frame.columns, schema, strict=True))).cast(schema)
+    found = comparable(frame)
+    try:
+        if not found.equals(expected):
+            assert_frame_equal(found, expected, rel_tol=1e-9)
+    except AssertionError as error:
+        raise SystemExit(f"{contestants.workload.name}: {name} differs: {error}") from error
+
+
+def seconds_of(run: Run) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
+
+
+def median_seconds(run: Run, give_up_above: float = float("inf")) -> float:
+    """Of runs back to back, after one that warms the caches and the allocator."""
+    run()
+    seconds = [seconds_of(run)]
+    while min(seconds) < give_up_above and (
+        len(seconds) < FEWEST_RUNS or (sum(seconds) < SECONDS_EACH and len(seconds) < 100)
+    ):
+        seconds.append(seconds_of(run))
+    return statistics.median(seconds)
+
+
+def time_all(peers: dict[str, Run], others: dict[str, Run]) -> dict[str, float]:
+    seconds: dict[str, float] = {}
+    for name, run in peers.items():
+        seconds[name] = median_seconds(run, HOPELESS * min(seconds.values(), default=float("inf")))
+    return seconds | {name: median_seconds(run) for name, run in others.items()}
+
+
+def contest(contestants: Contestants, names: list[str]) -> dict[str, float]:
+    """The seconds of every peer and of the named contestants."""
+    peers = {name: contestants.run_of(name) for name in contestants.peers()}
+    others = {name: contestants.run_of(name) for name in names}
+    (_, first), *rest = (peers | others).items()
+    expected = contestants.workload.comparable(first())
+    for name, run in rest:
+        check(run(), expected, contestants, name)
+    return time_all(peers, others)

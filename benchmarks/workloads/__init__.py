@@ -1,0 +1,13 @@
+"""The jobs that are timed, by group. Each module yields its own from `workloads()`."""
+
+import importlib
+from collections.abc import Iterator
+
+from benchmarks.workload import Workload
+
+GROUPS = {"cleaning": ["cleaning"], "relational": ["relational"]}
+
+
+def workloads_of(group: str) -> Iterator[Workload]:
+    for module in GROUPS[group]:
+        yield from importlib.import_module(f"{__name__}.{module}").workloads()
