@@ -273,7 +273,8 @@ void check_record_paths(const Arguments& arguments,
   others.insert(others.end(), {arguments.plan, arguments.schema_file, arguments.params_file});
   for (const std::string& word : arguments.named_inputs)
     others.push_back(word.substr(word.find('=') + 1));
-  for (const auto& [name, destination] : destinations) others.push_back(destination.path);
+  for (const auto& [name, destination] : destinations)
+    others.push_back(local_path(destination.path, Access::Write));
 
   for (const auto& [record, given] :
        {std::pair("protocol", arguments.protocol), std::pair("report", arguments.report)}) {
@@ -281,9 +282,9 @@ void check_record_paths(const Arguments& arguments,
     if (given == "-")
       throw usage_error(format("--{} takes a file", record),
                         "use --json to print the protocol as JSON");
-    const std::string path = local_path(given);
+    const std::string path = local_path(given, Access::Write);
     for (const std::string& other : others) {
-      if (!is_same_file(path, other)) continue;
+      if (given != other && !is_same_file(path, other)) continue;
       throw usage_error(format("The {} would replace `{}`, which the run uses", record, other),
                         format("give the {} a file of its own", record));
     }

@@ -59,6 +59,11 @@ void check_node(std::string_view engine, const ir::Node& node) {
 
 Error refusal(std::string_view engine, std::string_view feature) {
   const EngineLimit* limit = find_limit(engine, feature);
+  if (!limit && std::ranges::count(known_engines(), engine) == 0) {
+    return unsupported_error({.code = std::string(kRefusalCode),
+                              .message = format("The {} engine refuses {}", engine, feature),
+                              .suggestion = "run the plan on the native engine"});
+  }
   if (!limit) {
     return internal_error(
         format("The {} engine refused {}, which the support table does not list", engine, feature));

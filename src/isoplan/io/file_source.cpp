@@ -45,7 +45,7 @@ std::shared_ptr<arrow::ArrayData> repeated(const Value& value, const Type& type,
 class FileSource : public Source {
  public:
   FileSource(const std::string& location, const Value::Object& options)
-      : path_(local_path(location)), given_options_(options) {
+      : location_(location), path_(local_path(location)), given_options_(options) {
     context_.options = ReadOptions(options);
     context_.declared = context_.options.types;
     if (!context_.options.format.empty()) format_ = &file_formats().at(context_.options.format);
@@ -100,7 +100,7 @@ class FileSource : public Source {
       }
       files.emplace_back(std::move(entry));
     }
-    return Value::Object{{"path", redact(path_)},
+    return Value::Object{{"path", redact(location_)},
                          {"format", format_ != nullptr ? Value(format_->name) : Value()},
                          {"options", given_options_},
                          {"files", std::move(files)}};
@@ -201,6 +201,7 @@ class FileSource : public Source {
     });
   }
 
+  std::string location_;  // A protocol keeps the URI, since its path may be a passing copy.
   std::string path_;
   Value::Object given_options_;
   ReadContext context_;

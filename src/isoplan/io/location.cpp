@@ -6,6 +6,7 @@
 
 #include <arrow/util/uri.h>
 
+#include "isoplan/io/resolver.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan {
@@ -72,6 +73,19 @@ void hide_settings(std::string& text) {
   }
 }
 
+Error remote_location(const std::string& uri) {
+  return unsupported_error({.code = "remote_location",
+                            .message = format("`{}` is not a local file", redact(uri)),
+                            .suggestion =
+                                "copy or mount it locally, pipe it through standard "
+                                "input or output, or activate a plugin that resolves it"});
+}
+
+std::string path_of_file_uri(const std::string& uri) {
+  if (!uri.starts_with("file:///")) throw remote_location(uri);
+  return arrow::util::UriUnescape(uri.substr(7));
+}
+
 }  // namespace
 
 std::string redact(std::string_view location) {
@@ -85,19 +99,28 @@ std::string redact(std::string_view location) {
   return without_password;
 }
 
-std::string local_path(const std::string& location) {
+Registry<Resolver>& resolvers() {
+  static Registry<Resolver> registry("resolver", [](Registry<Resolver>& built_in) {
+    built_in.add({"file", path_of_file_uri, path_of_file_uri});
+  });
+  return registry;
+}
+
+std::string local_path(const std::string& location, Access access) {
   if (location.find('\0') != kNone || location.empty()) {
     throw resource_error({.code = "bad_path",
                           .message = "A path is empty or holds a NUL character",
                           .suggestion = "give the path of a file"});
   }
-  if (location.starts_with("file:///")) return arrow::util::UriUnescape(location.substr(7));
   const size_t scheme_end = location.find("://");
   if (scheme_end == kNone || location.find('/') < scheme_end) return location;
-  throw unsupported_error(
-      {.code = "remote_location",
-       .message = format("`{}` is not a local file", redact(location)),
-       .suggestion = "copy or mount it locally, or pipe it through standard input or output"});
+  const Resolver* resolver = resolvers().find(ascii_lower(location.substr(0, scheme_end)));
+  if (!resolver) throw remote_location(location);
+  if (access == Access::Read) return resolver->to_read(location);
+  if (resolver->to_write) return resolver->to_write(location);
+  throw unsupported_error({.code = "read_only_location",
+                           .message = format("`{}` can only be read", redact(location)),
+                           .suggestion = "write to a local file"});
 }
 
 Error file_error(std::string_view action, std::string_view path, int number) {

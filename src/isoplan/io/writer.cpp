@@ -40,7 +40,7 @@ Error bad_compression(std::string message) {
 class FileWriter : public Writer {
  public:
   FileWriter(const Destination& destination, const Schema& schema, bool digest)
-      : path_(local_path(destination.path)),
+      : path_(local_path(destination.path, Access::Write)),
         appends_(destination.mode == WriteMode::Append),
         context_{.schema = schema, .options = WriteOptions(destination.options)},
         file_(path_, destination.mode),
@@ -150,7 +150,7 @@ std::string read_text_file(const std::string& path, size_t max_bytes) {
 }
 
 void write_text_file(const std::string& path, std::string_view text, WriteMode mode) {
-  const std::string local = local_path(path);
+  const std::string local = local_path(path, Access::Write);
   StagedFile file(local, mode);
   if (mode == WriteMode::Append && file.replaces_content()) file.write(read_text_file(local));
   file.write(text);

@@ -1,9 +1,8 @@
 #include "isoplan/ir/optimizer.h"
 
 #include <algorithm>
-#include <array>
 
-#include "isoplan/ir/rules/rules.h"
+#include "isoplan/ir/rules/registry.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::ir {
@@ -11,23 +10,18 @@ namespace {
 
 constexpr int kMaxPasses = 8;
 
-struct Rule {
-  const char* name;
-  rules::Roots (*apply)(const rules::Roots&, rules::Context&);
-};
-
 // Subplans are shared before pushdown makes them differ, and subexpressions after it, since a
 // predicate cannot move below a column that it reads.
-constexpr std::array kRules = {
-    Rule{"constant_folding", rules::fold_constants},
-    Rule{"boolean_simplification", rules::simplify_booleans},
-    Rule{"common_subplans", rules::share_subplans},
-    Rule{"predicate_pushdown", rules::push_predicates},
-    Rule{"top_k", rules::limit_sorts},
-    Rule{"projection_pruning", rules::prune_columns},
-    Rule{"dead_steps", rules::remove_dead_steps},
-    Rule{"common_subexpressions", rules::share_subexpressions},
-};
+void declare_built_ins(Registry<OptimizerRule>& registry) {
+  registry.add({"constant_folding", rules::fold_constants});
+  registry.add({"boolean_simplification", rules::simplify_booleans});
+  registry.add({"common_subplans", rules::share_subplans});
+  registry.add({"predicate_pushdown", rules::push_predicates});
+  registry.add({"top_k", rules::limit_sorts});
+  registry.add({"projection_pruning", rules::prune_columns});
+  registry.add({"dead_steps", rules::remove_dead_steps});
+  registry.add({"common_subexpressions", rules::share_subexpressions});
+}
 
 bool have_same_columns(const NodePtr& a, const NodePtr& b) {
   return std::equal(a->schema.begin(), a->schema.end(), b->schema.begin(), b->schema.end(),
@@ -38,26 +32,32 @@ bool have_same_columns(const NodePtr& a, const NodePtr& b) {
 
 }  // namespace
 
+Registry<OptimizerRule>& optimizer_rules() {
+  static Registry<OptimizerRule> registry("rule", declare_built_ins);
+  return registry;
+}
+
 Optimized optimize(std::span<const NodePtr> roots, ConstantEvaluator evaluate) {
   Optimized result{.roots = {roots.begin(), roots.end()}};
-  std::array<std::optional<std::set<int>>, kRules.size()> touched;
+  const std::vector<const OptimizerRule*> all = optimizer_rules().all();
+  std::vector<std::optional<std::set<int>>> touched(all.size());
   for (bool changed = true; changed && result.passes < kMaxPasses; ++result.passes) {
     changed = false;
-    for (size_t i = 0; i < kRules.size(); ++i) {
+    for (size_t i = 0; i < all.size(); ++i) {
       rules::Context context{evaluate};
-      rules::Roots rewritten = kRules[i].apply(result.roots, context);
+      rules::Roots rewritten = all[i]->apply(result.roots, context);
       if (rewritten == result.roots) continue;
       if (!std::equal(roots.begin(), roots.end(), rewritten.begin(), have_same_columns)) {
-        throw internal_error(format("The optimizer's rule {} changed a schema", kRules[i].name));
+        throw internal_error(format("The optimizer's rule {} changed a schema", all[i]->name));
       }
       result.roots = std::move(rewritten);
       (touched[i] ? *touched[i] : touched[i].emplace()).merge(context.steps);
       changed = true;
     }
   }
-  for (size_t i = 0; i < kRules.size(); ++i) {
+  for (size_t i = 0; i < all.size(); ++i) {
     if (!touched[i]) continue;
-    result.applied.push_back({kRules[i].name, {touched[i]->begin(), touched[i]->end()}});
+    result.applied.push_back({all[i]->name, {touched[i]->begin(), touched[i]->end()}});
   }
   return result;
 }

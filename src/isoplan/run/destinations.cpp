@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "isoplan/io/location.h"
 #include "isoplan/native/native_engine.h"
 #include "isoplan/run/session.h"
 #include "isoplan/types/format.h"
@@ -33,9 +34,10 @@ Destinations::Destinations(const Pipeline& pipeline, const Lowered& lowered,
     const size_t index = output_index(pipeline, name);
     const bool is_table = !destination.table.empty();
     std::error_code ignored;  // Opening the file gives the better message.
-    auto path = std::filesystem::weakly_canonical(
-        std::filesystem::absolute(destination.path, ignored), ignored);
-    if (is_table) path = join(destination.table, ".");
+    std::filesystem::path path =
+        is_table ? join(destination.table, ".") : local_path(destination.path, Access::Write);
+    if (!is_table)
+      path = std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
     if (writers_[index] || !paths.insert(path).second) {
       throw plan_error({.code = "duplicate_output",
                         .message = "Two outputs go to one file, or one goes to two",

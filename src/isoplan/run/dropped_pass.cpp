@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "isoplan/io/location.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan {
@@ -25,7 +26,9 @@ DroppedPass::DroppedPass(Session& session, const Lowered& lowered, DroppedReques
     if (!source->is_ordered()) unordered.insert(name);
   }
   steps_ = dropped_row_graph(lowered, unordered);
-  if (request_.folder) open_files();
+  if (!request_.folder) return;
+  request_.folder = local_path(*request_.folder, Access::Write);
+  open_files();
 }
 
 DroppedPass::~DroppedPass() {

@@ -1,5 +1,6 @@
 #include <chrono>
 
+#include "isoplan/run/additions.h"
 #include "isoplan/run/attempt.h"
 #include "isoplan/run/failure.h"
 #include "isoplan/types/format.h"
@@ -34,6 +35,8 @@ Protocol open_protocol(const Session& session) {
                     .metadata = session.options().metadata,
                     .correlation = session.options().correlation};
   protocol.versions.emplace(protocol.versions.begin(), "isoplan", version());
+  for (const ActivePlugin* plugin : active_plugins().all())
+    protocol.versions.emplace_back("plugin " + plugin->name, plugin->version);
   return protocol;
 }
 
@@ -61,7 +64,9 @@ RunResult run(const Pipeline& pipeline, const Inputs& inputs, const RunOptions& 
   Session session(pipeline, inputs, options);
   session.require_data();
   RunResult result{.protocol = open_protocol(session)};
-  Reporter reporter(options.telemetry, result.protocol);
+  TelemetrySinks sinks = options.telemetry;
+  for (const SinkEntry* entry : telemetry_sinks().all()) sinks.push_back(entry->sink);
+  Reporter reporter(std::move(sinks), result.protocol);
   const auto close = [&] {
     result.protocol.elapsed_seconds = seconds_since(start);
     reporter.finished();

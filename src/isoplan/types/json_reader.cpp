@@ -94,7 +94,8 @@ class ValueBuilder {
   bool end_array() { return add(close().items); }
   bool end_object() {
     Value::Object members = close().members;
-    return add(python_dialect_ ? Value(std::move(members)) : decode_object(std::move(members)));
+    if (python_dialect_) return add(std::move(members));
+    return add((open_.empty() ? decode_document : decode_object)(std::move(members)));
   }
 
   bool parse_error(size_t, const std::string&, const nlohmann::json::exception& error) {

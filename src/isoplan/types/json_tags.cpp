@@ -75,6 +75,10 @@ Value map_children(const Value& value, OnItem on_item, OnObject on_object) {
   return value;
 }
 
+Value decode_member(const Value& value) {
+  return map_children(value, decode_member, decode_object);
+}
+
 }  // namespace
 
 std::string_view json_tag(const Value& value) {
@@ -105,6 +109,13 @@ Value encode_tags(const Value& value) {
   });
 }
 
-Value decode_tags(const Value& value) { return map_children(value, decode_tags, decode_object); }
+Value decode_document(Value::Object members) {
+  std::erase_if(members, [](const auto& member) { return member.first == "$schema"; });
+  return decode_object(std::move(members));
+}
+
+Value decode_tags(const Value& value) {
+  return map_children(value, decode_member, decode_document);
+}
 
 }  // namespace isoplan

@@ -12,5 +12,7 @@ std::string_view json_tag(const Value& value);
 std::string escape_key(const std::string& key);
 // The value that an object stands for. Its members are decoded already.
 Value decode_object(Value::Object members);
+// The same for the outermost object, less the key "$schema", which is there only for editors.
+Value decode_document(Value::Object members);
 
 }  // namespace isoplan

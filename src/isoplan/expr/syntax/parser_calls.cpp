@@ -24,9 +24,13 @@ const Function& function_named(const std::string& name) {
     names.insert(names.end(), function->sql.begin(), function->sql.end());
     names.push_back(function->name);
   }
+  const std::string family = name.substr(0, name.find('.') + 1);
+  const bool is_foreign = std::none_of(
+      names.begin(), names.end(), [&](const std::string& own) { return own.starts_with(family); });
   throw plan_error({.code = "unknown_function",
                     .message = format("Unknown function `{}`", name),
-                    .suggestion = suggest(name, names)});
+                    .suggestion = (is_foreign ? "activate the plugin that provides it, or " : "") +
+                                  suggest(name, names)});
 }
 
 }  // namespace

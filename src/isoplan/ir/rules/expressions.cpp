@@ -42,6 +42,8 @@ class BottomUp {
   std::unordered_map<Expr, Expr, ExprHash, ExprSame> done_;
 };
 
+}  // namespace
+
 Roots rewrite_calls(const Roots& roots, Context& context,
                     FunctionRef<Expr(const Expr&)> rewrite_call) {
   BottomUp rewriter(rewrite_call);
@@ -55,6 +57,8 @@ Roots rewrite_calls(const Roots& roots, Context& context,
     return changes ? context.replace(*node, map_exprs(node->op, rewritten)) : node;
   });
 }
+
+namespace {
 
 // A parameter's value may be a secret, which a folded literal would print.
 bool is_plain_literal(const Expr& expr) {

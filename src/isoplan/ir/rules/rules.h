@@ -25,6 +25,10 @@ struct Context {
   }
 };
 
+// Applies a rewrite to every scalar call, operands first.
+Roots rewrite_calls(const Roots& roots, Context& context,
+                    FunctionRef<Expr(const Expr&)> rewrite_call);
+
 Roots fold_constants(const Roots& roots, Context& context);
 Roots simplify_booleans(const Roots& roots, Context& context);
 Roots share_subplans(const Roots& roots, Context& context);
