@@ -10,7 +10,7 @@ import pyarrow as pa
 
 import isoplan as ip
 
-AS_OF = dt.date(2026, 1, 1)
+AS_OF = dt.date.today()  # TransformPlan reads the clock.
 
 Tables = dict[str, pa.Table]
 
