@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from benchmarks.workload import Workload
 
-GROUPS = {"cleaning": ["cleaning"], "relational": ["relational", "tpch"]}
+GROUPS = {"cleaning": ["cleaning"], "relational": ["relational", "tpch"], "sweep": ["sweep"]}
 
 
 def workloads_of(group: str) -> Iterator[Workload]:
