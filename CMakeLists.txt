@@ -28,7 +28,8 @@ isoplan_layer(sql ON native USES isoplan_arrow)
 isoplan_layer(frames ON native USES isoplan_arrow)
 isoplan_layer(run ON native sql USES isoplan_arrow)
 isoplan_layer(conformance ON run USES isoplan_arrow)
-isoplan_layer(cli ON run USES CLI11::CLI11)
+isoplan_layer(plugins ON run USES isoplan_arrow)
+isoplan_layer(cli ON plugins USES CLI11::CLI11)
 # CLI11 is slow to optimize, and parses only a few words.
 set_source_files_properties(src/isoplan/cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
@@ -42,7 +43,7 @@ endif()
 
 add_library(isoplan INTERFACE)
 add_library(isoplan::isoplan ALIAS isoplan)
-target_link_libraries(isoplan INTERFACE isoplan_run isoplan_arrow)
+target_link_libraries(isoplan INTERFACE isoplan_plugins isoplan_arrow)
 
 if(ISOPLAN_PYTHON)
   add_subdirectory(python)

@@ -30,7 +30,10 @@ foreach(module ${modules})
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/isoplan/${module}" "${package}/${module}" SYMBOLIC)
 endforeach()
 
-set(generated _core.pyi _verbs.py _methods.py _functions.py rules.py transformplan/_operations.py)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/corpus" "${package}/corpus" SYMBOLIC)
+
+set(generated _core.pyi _verbs.py _methods.py _functions.py rules.py transformplan/_operations.py
+    plan.schema.json)
 list(TRANSFORM generated PREPEND "${package}/")
 file(GLOB generator CONFIGURE_DEPENDS generate/*.py)
 set(generate "${Python_EXECUTABLE}" -B -m generate $<TARGET_FILE:_core>)
@@ -42,6 +45,8 @@ add_custom_target(reference_pages COMMAND ${generate} --docs "${PROJECT_SOURCE_D
   DEPENDS _core WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 
 install(TARGETS _core LIBRARY DESTINATION isoplan COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/corpus" DESTINATION isoplan
+  COMPONENT python EXCLUDE_FROM_ALL)
 foreach(file ${generated})
   cmake_path(RELATIVE_PATH file BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" OUTPUT_VARIABLE place)
   cmake_path(GET place PARENT_PATH folder)

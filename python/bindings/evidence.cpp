@@ -2,16 +2,16 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 
+#include "engines.h"
 #include "isoplan/run/verify.h"
 #include "runs.h"
 
 namespace isoplan::python {
 namespace {
 
-// A run borrows the object from its options, as it does a custom step's function.
 class PythonSink final : public TelemetrySink {
  public:
-  explicit PythonSink(nb::handle sink) : sink_(sink) {}
+  explicit PythonSink(nb::handle sink) : sink_(to_handle(nb::borrow(sink))) {}
 
   void on_event(const RunEvent& event) override {
     tell("Event", {event.name, event.run_id, event.time, event.attributes});
@@ -28,7 +28,7 @@ class PythonSink final : public TelemetrySink {
     const nb::gil_scoped_acquire gil;
     try {
       nb::module_::import_("isoplan.telemetry")
-          .attr("_deliver")(sink_, kind, to_python(Value(members)));
+          .attr("_deliver")(object_of(sink_), kind, to_python(Value(members)));
     } catch (const nb::python_error& error) {
       // Ctrl-C is not the sink's fault, and must not be lost with its other failures.
       if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
@@ -36,7 +36,7 @@ class PythonSink final : public TelemetrySink {
     }
   }
 
-  nb::handle sink_;
+  Handle sink_;
 };
 
 // A bare path is read as the protocol recorded, and an input that is left out is the recorded file.

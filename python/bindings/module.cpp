@@ -15,4 +15,5 @@ NB_MODULE(_core, module) {
   bind_lineage(module);
   bind_registries(module);
   bind_corpus(module);
+  bind_plugins(module);
 }

@@ -2,6 +2,7 @@
 #include "engines.h"
 #include "isoplan/conformance/engine_check.h"
 #include "isoplan/expr/function.h"
+#include "isoplan/plan/json_schema.h"
 #include "isoplan/plan/rules.h"
 #include "isoplan/plan/verb.h"
 
@@ -112,25 +113,32 @@ Any describe_all(const Registry<Entry>& registry) {
   return to_python(Value(std::move(entries)));
 }
 
+EnginePtr to_engine(nb::handle engine_or_name) {
+  if (nb::isinstance<EngineRef>(engine_or_name)) return nb::cast<EngineRef>(engine_or_name).engine;
+  return engines().at(to_value(engine_or_name).as_string()).make();
+}
+
 }  // namespace
 
 void bind_registries(nb::module_& module) {
   module.def("verbs", [] { return describe_all(verbs()); });
+  module.def("plan_json_schema", [] { return to_python(Value(plan_json_schema())); });
   module.def("rules", [] { return describe_all(rule_types()); });
   module.def("functions", [] { return describe_all(functions()); });
 }
 
 void bind_corpus(nb::module_& module) {
   module.def("corpus_faults", [](nb::handle path, nb::handle engine) {
-    const EnginePtr runner = engines().at(to_value(engine).as_string()).make();
+    const EnginePtr runner = to_engine(engine);
     std::vector<std::string> faults;
     for (const auto& test : conformance::load_cases(to_value(path).as_string())) {
       if (const auto fault = conformance::check_case(test, runner)) faults.push_back(*fault);
     }
     return to_python(Value(faults));
   });
-  module.def("check_engine", [](nb::handle path, const EngineRef& engine, bool batches,
+  module.def("check_engine", [](nb::handle path, nb::handle engine, bool batches,
                                 nb::handle part_of_name) {
+    const EnginePtr runner = to_engine(engine);
     std::vector<conformance::Case> cases = conformance::load_cases(to_value(path).as_string());
     const std::string wanted = to_value(part_of_name).as_string();
     std::erase_if(cases,
@@ -138,7 +146,7 @@ void bind_corpus(nb::module_& module) {
     conformance::EngineReport report;
     {
       const nb::gil_scoped_release released;
-      report = conformance::check_engine(cases, engine.engine, batches);
+      report = conformance::check_engine(cases, runner, batches);
     }
     return to_python(Value(Value::Object{
         {"passed", report.passed}, {"refused", report.refused}, {"faults", report.faults}}));

@@ -34,6 +34,7 @@ def main() -> None:
     registries = Registries.read(core)
     if arguments.package:
         write(arguments.package, modules.render(registries) | {"_core.pyi": modules.stub(core)})
+        write(arguments.package, {"plan.schema.json": core.plan_json_schema()})
     if arguments.docs:
         write(arguments.docs, pages.render(registries) | pages.engines(core.support_matrix()))
 

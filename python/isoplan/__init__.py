@@ -3,9 +3,10 @@
 # First, so that the compiled module finds Arrow's libraries wherever pyarrow is installed.
 import pyarrow as _pyarrow  # noqa: F401
 
-from isoplan import _core, engines, rules, telemetry
+from isoplan import _core, engines, plugins, rules, telemetry
 from isoplan._core import CancellationToken
 from isoplan._custom_step import CustomStep
+from isoplan._documents import PLAN_SCHEMA
 from isoplan._errors import (
     DataError,
     Diagnostic,
@@ -31,6 +32,7 @@ __version__ = _core.version()
 
 # The free functions are left out, so that `from isoplan import *` does not replace `len`.
 __all__ = [
+    "PLAN_SCHEMA",
     "CancellationToken",
     "ColumnLineage",
     "CustomStep",
@@ -63,6 +65,7 @@ __all__ = [
     "lit",
     "order_hash",
     "param",
+    "plugins",
     "rules",
     "source",
     "struct",

@@ -1,11 +1,15 @@
 """JSON documents as text or as files."""
 
 import os
+import pathlib
 from typing import TypeAlias
 
 from isoplan import _core
 
 Path: TypeAlias = str | os.PathLike[str]
+
+# The JSON Schema of plan files, for editors and validators.
+PLAN_SCHEMA = pathlib.Path(__file__).with_name("plan.schema.json")
 
 
 def read(source: Path) -> str:

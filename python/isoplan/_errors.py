@@ -106,6 +106,6 @@ def from_core(
         vars(cause)["protocol"] = protocol
         return cause
     error: Error = globals()[kind](text, found, protocol)
-    if error.code in ("custom_step_failed", "engine_failed"):
+    if error.code in ("custom_step_failed", "engine_failed", "plugin_failed"):
         error.__cause__ = cause
     return error

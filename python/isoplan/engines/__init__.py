@@ -3,45 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from isoplan import _core, _tables
 from isoplan._errors import PlanError
 from isoplan.engines._base import Engine, Table, require
 from isoplan.engines._duckdb import DuckDB
-from isoplan.engines._frames import Pandas, Polars
+from isoplan.engines._frames import FrameLibrary, Pandas, Polars
 from isoplan.engines._postgres import Postgres
 from isoplan.engines._spark import Spark
 
-__all__ = ["DuckDB", "Engine", "Pandas", "Polars", "Postgres", "Spark", "Table"]
+__all__ = ["DuckDB", "Engine", "FrameLibrary", "Pandas", "Polars", "Postgres", "Spark", "Table"]
+
+
+def _installed(name: str, library: str) -> dict[str, str]:
+    """The version of an engine's library. No session starts and no server is asked."""
+    return {library: require(library, name).__version__}
+
 
 # What a name stands for, in `engine="duckdb"` and on the command line.
-_BY_NAME: dict[str, Callable[[], Engine]] = {
-    "polars": Polars,
-    "pandas": Pandas,
-    "duckdb": DuckDB,
-    "postgres": Postgres,
-    "spark": Spark,
-}
-
-for _name in _BY_NAME:
-    _core.register_engine(_name)
+for _name, _factory, _library in [
+    ("polars", Polars, "polars"),
+    ("pandas", Pandas, "pandas"),
+    ("duckdb", DuckDB, "duckdb"),
+    ("postgres", Postgres, "adbc_driver_postgresql"),
+    ("spark", Spark, "pyspark"),
+]:
+    _core.register_engine(_name, _factory, partial(_installed, _name, _library))
 
 
-def _by_name(name: str) -> _core.Engine:
-    return _BY_NAME[name]()._to_core({})[0]
+def _from_factory(factory: Callable[[], object]) -> Engine:
+    engine = factory()
+    if isinstance(engine, Engine):
+        return engine
+    raise PlanError.of(
+        "bad_plugin",
+        f"An engine's factory gave a {type(engine).__name__}",
+        "return one of the classes in isoplan.engines",
+    )
 
 
-def _installed(name: str) -> dict[str, str]:
-    """The version of an engine's library. No session starts and no server is asked."""
-    library = {"postgres": "adbc_driver_postgresql", "spark": "pyspark"}.get(name, name)
-    return {library: require(library, name).__version__}
+def _make(factory: Callable[[], Engine]) -> _core.Engine:
+    return _from_factory(factory)._to_core({})[0]
+
+
+def _versions(installed: Callable[[], Mapping[str, str]]) -> dict[str, str]:
+    return dict(installed())
 
 
 def _bind(engine: str | Engine, data: Mapping[str, Any]) -> tuple[Any, dict[str, _core.Handle]]:
     """The core's `engine` option, and the inputs that the engine holds already."""
-    if isinstance(engine, str) and engine in _BY_NAME:
-        engine = _BY_NAME[engine]()
+    if isinstance(engine, str) and (factory := _core.engine_factory(engine)):
+        engine = _from_factory(factory)
     core, handles = engine._to_core(data) if isinstance(engine, Engine) else (engine, {})
     for name, table in data.items():
         if isinstance(table, Table) and name not in handles:

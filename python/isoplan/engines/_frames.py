@@ -30,3 +30,13 @@ class Pandas(Engine):
     def _to_core(self, data: Mapping[str, Any]) -> tuple[_core.Engine, dict[str, _core.Handle]]:
         require("pandas", "pandas")
         return _core.frame_engine(importlib.import_module("isoplan.engines._pandas_adapter")), {}
+
+
+class FrameLibrary(Engine):
+    """Runs a plan on another data frame library, through an adapter. See docs/plugins.md."""
+
+    def __init__(self, adapter: object) -> None:
+        self._adapter = adapter
+
+    def _to_core(self, data: Mapping[str, Any]) -> tuple[_core.Engine, dict[str, _core.Handle]]:
+        return _core.frame_engine(self._adapter), {}

@@ -54,6 +54,14 @@ constexpr const char* kSchemaExamples = R"(Examples:
 constexpr const char* kHashExamples = R"(Example:
   isoplan hash cohort.csv cohort.parquet)";
 
+constexpr const char* kPluginsExamples = R"(Examples:
+  isoplan plugins
+  isoplan plugins --plugin clinic    (loads it, and lists what it adds))";
+
+constexpr const char* kPlanSchemaExamples = R"(Example:
+  isoplan plan-schema > plan.schema.json
+Then start a plan file with {"$schema": "plan.schema.json", ...)";
+
 // Takes one word each time, so that it never swallows a positional argument.
 CLI::Option* add_repeated(CLI::App& app, const std::string& names, std::vector<std::string>& words,
                           const std::string& placeholder, const std::string& help) {
@@ -178,6 +186,8 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
     CLI::App& command = *app.add_subcommand(name, help)->footer(examples);
     command.add_flag("--json", arguments.json, "Report as JSON, errors included");
     command.add_flag("-q,--quiet", arguments.quiet, "Print only results and errors");
+    add_repeated(command, "--plugin", arguments.plugins, "NAME[==VERSION]",
+                 "Activate one of `isoplan plugins`");
     return command;
   };
 
@@ -241,6 +251,10 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   add_reading(hash, arguments);
 
   add_command("engines", "List the engines that can run plans here", "");
+  add_command("plugins", "List the installed plugins, without loading them", kPluginsExamples);
+  add_command("plan-schema",
+              "Print the JSON Schema that lets editors complete and check plan files",
+              kPlanSchemaExamples);
 }
 
 // The nearest command or option to a word that is neither, if there is such a word.

@@ -21,6 +21,7 @@ struct Arguments {
   std::string reply;  // The text that --help or --version asked for; nothing else is then set.
   bool json = false;
   bool quiet = false;
+  std::vector<std::string> plugins;  // To activate first.
 
   std::string plan;                       // Its file; for `verify`, that of a plan to compare with.
   std::string record;                     // The protocol to verify.

@@ -9,6 +9,8 @@
 #include "isoplan/engine/support.h"
 #include "isoplan/io/location.h"
 #include "isoplan/native/native_engine.h"
+#include "isoplan/plan/json_schema.h"
+#include "isoplan/plugins/activation.h"
 #include "isoplan/run/verify.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/json.h"
@@ -197,6 +199,27 @@ void list_engines(const Arguments&, const Engines& engines, Report& report) {
   report.data = std::move(listed);
 }
 
+void show_plugins(const Arguments&, const Engines&, Report& report) {
+  Value::List listed;
+  for (const PluginStatus& plugin : list_plugins()) {
+    listed.push_back(plugin.to_value());
+    const std::string state = plugin.is_active         ? "active"
+                              : plugin.problem.empty() ? "use --plugin " + plugin.name
+                                                       : "not available: " + plugin.problem;
+    report.result += format("{} {}{}: {}\n", plugin.name, plugin.version,
+                            plugin.package.empty() ? "" : ", from " + plugin.package, state);
+    for (const std::string& entry : plugin.provides) report.result += format("  {}\n", entry);
+  }
+  if (listed.empty()) report.notes = "No plugins are installed\n";
+  report.data = std::move(listed);
+}
+
+void show_plan_schema(const Arguments&, const Engines&, Report& report) {
+  report.result = plan_json_schema();
+  // As text, since a report would escape its keys.
+  report.data = report.result;
+}
+
 }  // namespace
 
 void run_command(const Arguments& arguments, const Engines& engines, Report& report) {
@@ -209,7 +232,10 @@ void run_command(const Arguments& arguments, const Engines& engines, Report& rep
       {"schema", show_schema},
       {"hash", hash_files},
       {"engines", list_engines},
+      {"plugins", show_plugins},
+      {"plan-schema", show_plan_schema},
   };
+  for (const std::string& request : arguments.plugins) activate_plugin(request);
   commands.at(arguments.command)(arguments, engines, report);
 }
 

@@ -1,5 +1,6 @@
 #include "isoplan/conformance/corpus.h"
 
+#include <filesystem>
 #include <set>
 
 #include "isoplan/conformance/tables.h"
@@ -109,6 +110,16 @@ RunOptions Case::options() const {
 
 std::vector<Case> load_cases(const std::string& path) {
   std::vector<Case> cases;
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    std::set<std::string> files;
+    for (const auto& entry : std::filesystem::directory_iterator(path, ignored)) {
+      if (entry.path().extension() == ".json") files.insert(entry.path());
+    }
+    for (const std::string& file : files) {
+      for (Case& test : load_cases(file)) cases.push_back(std::move(test));
+    }
+    return cases;
+  }
   try {
     const Value document = parse_json(read_text_file(path));
     for (const Value& content : document.as_list()) {

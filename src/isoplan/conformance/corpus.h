@@ -24,6 +24,7 @@ struct Case {
   RunOptions options() const;
 };
 
+// Of a file, or of each JSON file in a folder.
 std::vector<Case> load_cases(const std::string& path);
 
 // Runs every variant of the case, and describes the first fault: file, case, variant and
