@@ -228,6 +228,75 @@ def test_what_its_tables_cannot_hold_is_refused(con):
         assert (raised.value.code, raised.value.step) == ("engine_limit", 1)
 
 
+@pytest.mark.parametrize("start", ["", "begin"])
+@pytest.mark.parametrize("audit", ["off", "steps"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "date 'infinity'",
+        *(f"timestamp{kind} '-infinity'" for kind in ("", "tz", "_s", "_ms", "_ns")),
+        "time '24:00:00'",
+        "interval 1 month",
+        "interval 200000000 days",
+        f"{2**127 - 1}::hugeint",
+        "[date '2020-01-01', date 'infinity']",
+        "{'A b': map {1: time '24:00:00'}}",
+    ],
+)
+def test_a_value_that_no_type_holds_is_refused(con, value, audit, start):
+    con.execute(f"create table odd as select {value} as x; {start}")
+    plan = Plan().derive(y=col("x").is_null())
+    with pytest.raises(ip.UnsupportedError, match="input `data`") as raised:
+        plan.process(Table("odd"), engine=DuckDB(con), audit=audit, output=Table("out"))
+    assert (raised.value.code, raised.value.column) == ("engine_limit", "x")
+    assert con.sql("show tables").fetchall() == [("odd",), ("visits",)]
+
+
+def test_no_infinity_comes_in_by_a_file_a_table_in_memory_or_a_script(con, tmp_path):
+    con.execute("create table data as select date 'infinity' as x")
+    con.table("data").to_parquet(str(tmp_path / "odd.parquet"))
+    rows = con.table("data").to_arrow_table()
+    plan = Plan().derive(year=col("x").dt.year())
+    for data in (tmp_path / "odd.parquet", rows):
+        with pytest.raises(ip.UnsupportedError, match="infinit") as raised:
+            plan.process(data, engine="duckdb", audit="off")
+        assert raised.value.column == "x"
+    with pytest.raises(duckdb.Error, match="infinite"):
+        con.sql(plan.to_sql(rows.schema)).fetchall()
+
+
+def test_only_the_values_that_a_table_in_memory_shows_are_checked():
+    ticks = pa.array([-(2**63), 0], pa.timestamp("us"))
+    masked = pa.Array.from_buffers(ticks.type, 2, [pa.py_buffer(b"\2"), ticks.buffers()[1]])
+    lists = pa.ListArray.from_arrays([0, 1, 2], ticks)
+    for table in (pa.table({"x": masked}), pa.table({"x": lists[1:]})):
+        assert Plan().process(table, engine="duckdb")[0].to_pydict() == table.to_pydict()
+    with pytest.raises(ip.UnsupportedError, match="infinity"):
+        Plan().process(pa.table({"x": lists}), engine="duckdb")
+
+
+def test_the_check_for_infinities_leaves_a_filter_to_the_scan(con):
+    con.execute("create table days as select date '2020-01-01' + range::int as x from range(9)")
+    plan = Plan().rows_filter(col("x") > dt.date(2020, 1, 5))
+    text = plan.explain(Table("days"), engine=DuckDB(con), audit="off", engine_plan=True)
+    assert "Filters: x >" in " ".join(text.replace("│", " ").split())
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ("timetz '01:02:03+05'", "01:02:03+05"),
+        (f"'{10**40}'::bignum", str(10**40)),
+        ("'101'::bit", "101"),
+        ("union_value(a := 1)", "1"),
+        ("[{'a': '101'::bit}]", [{"a": "101"}]),
+    ],
+)
+def test_other_types_are_read_as_their_text(con, value, text):
+    result, _ = Plan().process(con.sql(f"select {value} as x"), engine=DuckDB(con))
+    assert result.fetchall() == [(text,)]
+
+
 def test_it_scans_parquet_itself_in_the_order_of_the_files(tmp_path):
     for part in range(3):
         pq.write_table(

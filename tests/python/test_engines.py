@@ -1,6 +1,7 @@
 """What every engine must do. `-k duckdb` picks one, and ISOPLAN_CASE narrows the corpus."""
 
 import json
+import math
 import os
 import runpy
 from pathlib import Path
@@ -101,6 +102,21 @@ def test_a_bad_value_is_named_but_only_in_a_row_that_gets_there(engine, audit):
     assert error.row == 3
     assert "four" not in error.protocol.to_json()
     assert plan.process(table[:3], engine=engine, audit=audit)[0].to_pydict() == {"x": [3]}
+
+
+@pytest.mark.parametrize(
+    ("keys", "repeats"),
+    [
+        ([1, 2, None], 0),
+        ([1, 1, 1, 2], 2),
+        ([None, None, 1], 1),
+        ([0.0, -0.0, math.nan, -math.nan], 2),
+    ],
+)
+def test_a_gate_counts_the_rows_that_repeat_a_key(engine, keys, repeats):
+    plan = Plan().check(ip.rules.unique("k", max_violations=9))
+    _, protocol = plan.process(pa.table({"k": keys}), engine=engine, audit="counts")
+    assert protocol.gates[0]["rules"][0]["violations"] == repeats
 
 
 def test_names_and_values_stay_text(engine):

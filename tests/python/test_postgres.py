@@ -218,6 +218,9 @@ def test_other_types_are_read_as_their_text_or_their_base(con):
         ("1 / 3.0", "a numeric"),
         ("date 'infinity'", "infinite"),
         ("timestamptz '-infinity'", "infinite"),
+        ("timestamp '294276-01-01'", "out of range"),
+        ("interval '200000000 days'", "out of range"),
+        ("array[date 'infinity']", "infinite"),
         ("time '24:00'", "24:00"),
         ("interval '1 month'", "months"),
         ("array[[1], [2]]", "a list of lists"),
@@ -225,8 +228,22 @@ def test_other_types_are_read_as_their_text_or_their_base(con):
 )
 def test_a_value_that_no_type_holds_is_refused(other, value, limit):
     do(other, f"create table odd as select {value} as x")
-    with pytest.raises(ip.UnsupportedError, match=limit):
+    with pytest.raises(ip.UnsupportedError, match=limit) as raised:
         run(Plan(), other, "odd")
+    assert (raised.value.column, raised.value.step) == ("x", None)
+
+
+def test_checks_and_casts_leave_a_filter_to_an_index(other):
+    do(
+        other,
+        "create table days as select n, date '2020-01-01' + n as day from generate_series(1, 9999) n",
+        *("create index on days (n)", "create index on days (day)", "analyze days"),
+    )
+    for condition in (col("n") == 5, col("day") == dt.date(2020, 1, 5)):
+        plan = Plan().rows_filter(condition)
+        assert "Index" in plan.explain(
+            Table("days"), engine=Postgres(other), audit="off", engine_plan=True
+        )
 
 
 @pytest.mark.parametrize(
@@ -246,7 +263,8 @@ def test_what_its_tables_cannot_hold_is_refused(other, plan, limit):
 
 def test_a_refusal_leaves_the_connection_usable(con):
     early = pa.array([-(2**62)], pa.timestamp("us"))
-    for values in (["\0"], [["\0"]], early, early.cast(pa.date32())):
+    late = pa.array([2**31 - 1], pa.date32())
+    for values in (["\0"], [["\0"]], early, early.cast(pa.date32()), late):
         with pytest.raises(ip.UnsupportedError):
             Plan().process(pa.table({"x": values}), engine=Postgres(con))
     with pytest.raises(ip.UnsupportedError):

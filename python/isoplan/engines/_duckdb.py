@@ -23,6 +23,8 @@ _SETTINGS = {
     "arrow_lossless_conversion": False,
 }
 _ROWS_PER_PART = 1 << 19
+# Arrow would show these without their offset, or as DuckDB's own bytes.
+_READ_AS_TEXT = {"time with time zone", "bignum", "bit", "geometry", "tuple", "union", "variant"}
 
 
 class DuckDB(SqlEngine):
@@ -75,7 +77,8 @@ class _Connection(Connection):
             # It belongs to another database.
             rows = _Stream(data.to_arrow_table())
             return self.open(self._bound("FROM rows", [], {"rows": rows}))
-        return data, logical_schema(empty.to_arrow_table().schema)
+        fields = zip(empty.to_arrow_table().schema, data.types, strict=True)
+        return data, logical_schema(pa.schema([_with_texts(*each) for each in fields]))
 
     def begin(self, threads: int, memory_limit: int) -> bool:
         if self._is_private:
@@ -183,6 +186,22 @@ class _Connection(Connection):
         """DuckDB finds a table that it does not know among the variables of the calling code."""
         names = {"con": self._con, "query": query, "values": values, **tables}
         return eval("con.sql(query, params=values)", names)
+
+
+def _with_texts(field: pa.Field[Any], own: Any) -> pa.Field[Any]:
+    """The field, with text in place of each type of DuckDB's that a plan lacks."""
+    kind = field.type
+    if own.id in _READ_AS_TEXT:
+        kind = pa.string()
+    elif own.id in {"list", "array"}:
+        kind = pa.list_(_with_texts(kind.value_field, own.children[0][1]))
+    elif own.id == "map":
+        (_, key), (_, item) = own.children
+        kind = pa.map_(_with_texts(kind.key_field, key), _with_texts(kind.item_field, item))
+    elif own.id == "struct":
+        members = zip(kind, own.children, strict=True)
+        kind = pa.struct([_with_texts(member, child) for member, (_, child) in members])
+    return field.with_type(kind)
 
 
 class _Stream:

@@ -29,6 +29,7 @@ _SETTINGS = {
     "bytea_output": "hex",
     "array_nulls": "on",
     "client_min_messages": "error",
+    "constraint_exclusion": "on",  # A NOT NULL column is then not searched for nulls.
     "default_statistics_target": "10",
     "jit": "off",  # Compiling the guards takes longer than running them.
 }
@@ -40,7 +41,7 @@ SELECT current_setting('server_version'), current_setting('server_version_num'),
 """
 
 _REFUSALS_BY_SQLSTATE = {
-    "22008": types.EARLY_DATE,
+    "22008": "a date before 4713 BC or after 5874897",
     "22021": types.NUL_CHARACTER,
     "2201B": "a very large pattern",
 }

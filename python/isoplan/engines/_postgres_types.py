@@ -10,10 +10,7 @@ import pyarrow.compute as pc
 from isoplan import _core
 from isoplan._errors import PlanError
 
-EARLY_DATE = "a date before 4713 BC"
 NUL_CHARACTER = "text with U+0000"
-
-_FIRST_DAY = -2_440_588
 
 # A column of any other type is read as its text.
 _TYPES: dict[str, pa.DataType] = {
@@ -91,10 +88,6 @@ def require_storable(column: Any) -> None:
         column = pc.list_flatten(column)
     if pa.types.is_string(column.type) and pc.any(pc.match_substring(column, "\0")).as_py():
         _core.refuse("postgres", NUL_CHARACTER)
-    if pa.types.is_temporal(column.type) and (least := pc.min(column)).is_valid:
-        ticks_per_day = 1 if pa.types.is_date(column.type) else 86_400_000_000
-        if least.value < _FIRST_DAY * ticks_per_day:
-            _core.refuse("postgres", EARLY_DATE)
 
 
 def require_room(table: str, own: list[Column], added: list[Column]) -> None:

@@ -28,7 +28,10 @@ constexpr EngineLimit kLimits[] = {
     // DuckDB
     {"duckdb", "`\\b` on text outside ASCII", "its word edges know only ASCII letters"},
     {"duckdb", "`div` with a step of more than 38 digits", "its integers have 128 bits"},
-    {"duckdb", "datetimes at the ends of the Int64 range", "to it they mean infinity"},
+    {"duckdb", "dates and datetimes at the ends of their range", "to it they mean infinity"},
+    {"duckdb", "a time that is infinite, out of range, 24:00 or a count of months",
+     "its tables can hold these, but no type of a plan can"},
+    {"duckdb", "a HUGEINT of 39 digits", "it is read as Decimal(38, 0)"},
     {"duckdb", "Duration(ns) in its own tables", "its intervals count microseconds"},
     {"duckdb", "zoned Datetime(ns) in its own tables", "its instants count microseconds"},
     {"duckdb", "names that differ only in case in its own tables", "its names ignore case"},
@@ -38,7 +41,7 @@ constexpr EngineLimit kLimits[] = {
     {"postgres", "Map", "it has no such type"},
     {"postgres", "a list of lists", "its arrays are rectangular"},
     {"postgres", "text with U+0000", "its text cannot hold that character"},
-    {"postgres", "a date before 4713 BC", "its calendar starts there"},
+    {"postgres", "a date before 4713 BC or after 5874897", "its calendar ends there"},
     {"postgres", "`div` with a step of more than 38 digits", "it is computed in 38 digits"},
     {"postgres", "some repeats of groups in a pattern",
      "it takes the longest match, and cannot be steered to ours where a repeated group may be "
@@ -57,7 +60,7 @@ constexpr EngineLimit kLimits[] = {
     {"postgres", "a numeric that its Decimal cannot hold",
      "NaN is no decimal, and a numeric column with no size, or of over 38 digits, is read as "
      "Decimal(38, 9)"},
-    {"postgres", "a time that is infinite, 24:00 or a count of months",
+    {"postgres", "a time that is infinite, out of range, 24:00 or a count of months",
      "its tables can hold these, but no type of a plan can"},
     {"postgres", "a session that may not make temporary tables",
      "a run needs them, so it cannot be read-only or on a standby; `to_sql` needs none"},

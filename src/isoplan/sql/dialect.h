@@ -39,6 +39,30 @@ struct Rule {
   std::string_view text;
 };
 
+// Values that the engine's own tables can hold, but the plan's type for them cannot.
+struct Misfit {
+  std::string_view type;       // A tag, or a whole type.
+  std::string_view condition;  // Like the text of a rule. It never raises.
+  std::string_view limit;      // In the support table.
+};
+
+inline constexpr std::string_view kOddTime =
+    "a time that is infinite, out of range, 24:00 or a count of months";
+
+// The dates and timestamps that the engine can compute with, counted from 1970.
+struct Calendar {
+  int64_t first_day = INT32_MIN;
+  int64_t last_day = INT32_MAX;
+  int64_t first_micro = INT64_MIN;
+  int64_t last_micro = INT64_MAX;
+  std::string_view limit;  // In the support table.
+
+  bool has(int64_t ticks, bool is_date) const {
+    return is_date ? ticks >= first_day && ticks <= last_day
+                   : ticks >= first_micro && ticks <= last_micro;
+  }
+};
+
 // How the engine's regular expressions spell what differs between libraries.
 struct RegexSyntax {
   std::string (*code_point)(char32_t code);
@@ -69,6 +93,8 @@ struct Dialect {
   std::unordered_map<std::string_view, std::string_view> rules;
   std::map<std::string_view, Code> code;  // By function, where no rule will do. It goes first.
   std::map<TypeId, Type> widened;         // The types that hold those it lacks.
+  std::span<const Misfit> misfits;
+  Calendar calendar;
   RegexSyntax regex;
 
   char name_quote = '"';

@@ -42,10 +42,9 @@ constexpr Rule kRules[] = {
     {"load Time(ms)", "epoch_us({0}) // 1000"},
     {"load Time(us)", "epoch_us({0})"},
     {"load Time(ns)", "epoch_ns({0})"},
-    {"load Duration(s)", "@interval_micros({0}) // 1000000"},
-    {"load Duration(ms)", "@interval_micros({0}) // 1000"},
-    {"load Duration(us)", "@interval_micros({0})"},
-    {"interval_micros", "CASE WHEN year({0}) <> 0 OR month({0}) <> 0 THEN error('isoplan: an interval of months is not a duration') ELSE epoch_us({0}) END"},
+    {"load Duration(s)", "epoch_us({0}) // 1000000"},
+    {"load Duration(ms)", "epoch_us({0}) // 1000"},
+    {"load Duration(us)", "epoch_us({0})"},
     {"store Map", "map_from_entries({0})"},
     {"store Datetime(s)", "CAST(make_timestamp({0} * 1000000) AS TIMESTAMP_S)"},
     {"store Datetime(ms)", "CAST(make_timestamp({0} * 1000) AS TIMESTAMP_MS)"},
@@ -150,7 +149,18 @@ constexpr Rule kRules[] = {
     {"explode_item", "unnest(CASE WHEN length({0}) > 0 THEN {0} ELSE [NULL] END)"},
     {"explode_place", "unnest(range(length({0})))"},
 };
+
+constexpr Misfit kMisfits[] = {
+    {"Date", "isinf({0})", kOddTime},
+    {"Datetime", "isinf({0})", kOddTime},
+    {"Time", "hour({0}) = 24", kOddTime},
+    {"Duration", "year({0}) <> 0 OR month({0}) <> 0 OR ({0} IS NOT NULL AND try(epoch_us({0})) IS NULL)", kOddTime},
+    {"Decimal(38,0)", "{0} IS NOT NULL AND TRY_CAST({0} AS {type}) IS NULL", "a HUGEINT of 39 digits"},
+};
 // clang-format on
+
+constexpr Calendar kCalendar{-INT32_MAX + 1, INT32_MAX - 1, -INT64_MAX + 1, INT64_MAX - 1,
+                             "dates and datetimes at the ends of their range"};
 
 std::string code_point(char32_t code) { return format("\\x{{{:x}}}", uint32_t{code}); }
 
@@ -219,7 +229,7 @@ std::optional<Sql> cast(Lowering& c) {
   if (!c.type().is_integer() || !is_timestamp(c.call.type())) return std::nullopt;
   c.refused =
       c.fill("@wide({0}) IN (-9223372036854775808, -9223372036854775807, 9223372036854775807)");
-  c.limit = "datetimes at the ends of the Int64 range";
+  c.limit = kCalendar.limit;
   return std::nullopt;
 }
 
@@ -230,6 +240,8 @@ Dialect duckdb_dialect() {
                   .code = {{"str.to_uppercase", to_uppercase},
                            {"str.to_lowercase", to_lowercase},
                            {"cast", cast}},
+                  .misfits = kMisfits,
+                  .calendar = kCalendar,
                   .regex = {.code_point = code_point,
                             .text_start = "^",
                             .text_end = "$",

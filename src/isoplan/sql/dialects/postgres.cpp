@@ -26,24 +26,19 @@ constexpr Rule kRules[] = {
     {"load integer", "CAST({0} AS {type})"},
     {"load float", "CAST({0} AS {type})"},
     {"load Null", "CAST(NULL AS BOOLEAN)"},
-    {"load Decimal", "@refuse_where(NOT (abs({0}) <= {most} AND {0} = round({0}, scale({most}))), 'a numeric that its Decimal cannot hold', CAST({0} AS {type}))"},
-    {"load List", "@refuse_where(array_ndims({0}) > 1, 'a list of lists', ({0})[:])"},
-    {"load Date", "@finite({0})"},
-    {"load Datetime(us)", "@finite({0})"},
-    {"load Datetime(s)", "@floor_div(@micros(@finite({0})), 1000000)"},
-    {"load Datetime(ms)", "@floor_div(@micros(@finite({0})), 1000)"},
-    {"load zoned Datetime(s)", "@floor_div(@micros(@finite({0})), 1000000)"},
-    {"load zoned Datetime(ms)", "@floor_div(@micros(@finite({0})), 1000)"},
-    {"load zoned Datetime(us)", "@finite(timezone('UTC', {0}))"},
-    {"load Time(s)", "@time_micros({0}) / 1000000"},
-    {"load Time(ms)", "@time_micros({0}) / 1000"},
-    {"load Time(us)", "@time_micros({0})"},
-    {"load Duration(s)", "@interval_micros({0}) / 1000000"},
-    {"load Duration(ms)", "@interval_micros({0}) / 1000"},
-    {"load Duration(us)", "@interval_micros({0})"},
-    {"finite", "@refuse_where(NOT isfinite({0}), 'a time that is infinite, 24:00 or a count of months', {0})"},
-    {"time_micros", "@refuse_where({0} = TIME '24:00', 'a time that is infinite, 24:00 or a count of months', @micros({0}))"},
-    {"interval_micros", "@refuse_where(date_trunc('month', {0}) <> INTERVAL '0', 'a time that is infinite, 24:00 or a count of months', @micros({0}))"},
+    {"load Decimal", "CAST({0} AS {type})"},
+    {"load List", "({0})[:]"},
+    {"load Datetime(s)", "@floor_div(@micros({0}), 1000000)"},
+    {"load Datetime(ms)", "@floor_div(@micros({0}), 1000)"},
+    {"load zoned Datetime(s)", "@floor_div(@micros({0}), 1000000)"},
+    {"load zoned Datetime(ms)", "@floor_div(@micros({0}), 1000)"},
+    {"load zoned Datetime(us)", "timezone('UTC', {0})"},
+    {"load Time(s)", "@micros({0}) / 1000000"},
+    {"load Time(ms)", "@micros({0}) / 1000"},
+    {"load Time(us)", "@micros({0})"},
+    {"load Duration(s)", "@micros({0}) / 1000000"},
+    {"load Duration(ms)", "@micros({0}) / 1000"},
+    {"load Duration(us)", "@micros({0})"},
     {"store String", R"({0} COLLATE "default")"},
     {"store integer", "CAST({0} AS {type})"},
     {"store Decimal", "CAST({0} AS {type})"},
@@ -241,7 +236,20 @@ constexpr Rule kHastyRules[] = {
     {"after var_pop", "{0}"},
     {"corr", "corr({0}, {1}){over}"},
 };
+
+constexpr Misfit kMisfits[] = {
+    {"Date", "NOT isfinite({0})", kOddTime},
+    {"Datetime", "NOT isfinite({0}) OR {0} > '294247-01-10 04:00:54.775807+00'", kOddTime},
+    {"Time", "{0} = TIME '24:00'", kOddTime},
+    {"Duration", "date_trunc('month', {0}) <> INTERVAL '0' OR extract(EPOCH FROM {0}) NOT BETWEEN -9223372036854.775808 AND 9223372036854.775807", kOddTime},
+    {"Decimal", "NOT (abs({0}) <= {most} AND {0} = round({0}, scale({most})))", "a numeric that its Decimal cannot hold"},
+    {"List", "array_ndims({0}) > 1", "a list of lists"},
+};
 // clang-format on
+
+constexpr int64_t kFirstDay = -2'440'588;
+constexpr Calendar kCalendar{kFirstDay, 2'145'042'905, kFirstDay * 86'400'000'000, INT64_MAX,
+                             "a date before 4713 BC or after 5874897"};
 
 std::string code_point(char32_t code) {
   return code <= 0xFFFF ? format("\\u{:04x}", uint32_t{code}) : format("\\U{:08x}", uint32_t{code});
@@ -273,6 +281,8 @@ Dialect postgres_dialect() {
                               {TypeId::UInt16, TypeId::Int32},
                               {TypeId::UInt32, TypeId::Int64},
                               {TypeId::UInt64, Type::decimal(20, 0)}},
+                  .misfits = kMisfits,
+                  .calendar = kCalendar,
                   .regex = {.code_point = code_point,
                             .text_start = "^",
                             .text_end = "$",

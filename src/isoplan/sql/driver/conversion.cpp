@@ -1,7 +1,9 @@
 #include "isoplan/sql/driver/conversion.h"
 
+#include <algorithm>
 #include <numeric>
 
+#include <arrow/array/array_nested.h>
 #include <arrow/array/util.h>
 #include <arrow/chunked_array.h>
 #include <arrow/compute/api_vector.h>
@@ -12,6 +14,7 @@
 #include "isoplan/columns/arrow_status.h"
 #include "isoplan/columns/arrow_store.h"
 #include "isoplan/columns/table_values.h"
+#include "isoplan/engine/support.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::sql {
@@ -59,6 +62,33 @@ Data retyped(const Data& data, const DataType& type) {
   return copy;
 }
 
+template <class Ticks>
+bool are_in(const Calendar& calendar, const arrow::Array& array) {
+  const Ticks* ticks = array.data()->GetValues<Ticks>(1);
+  for (int64_t row = 0; row < array.length(); ++row) {
+    if (!calendar.has(ticks[row], sizeof(Ticks) == sizeof(int32_t)) && array.IsValid(row))
+      return false;
+  }
+  return true;
+}
+
+// Whether the calendar has every date and timestamp in an array of a held type.
+bool is_in(const Calendar& calendar, const arrow::Array& array) {
+  switch (array.type_id()) {
+    case arrow::Type::DATE32:
+      return are_in<int32_t>(calendar, array);
+    case arrow::Type::TIMESTAMP:
+      return are_in<int64_t>(calendar, array);
+    case arrow::Type::LIST:
+      return is_in(calendar, *check(static_cast<const arrow::ListArray&>(array).Flatten()));
+    case arrow::Type::STRUCT:
+      return std::ranges::all_of(check(static_cast<const arrow::StructArray&>(array).Flatten()),
+                                 [&](const auto& member) { return is_in(calendar, *member); });
+    default:
+      return true;
+  }
+}
+
 Column map_chunks(const arrow::ChunkedArray& column, const DataType& type,
                   FunctionRef<Data(const Data&)> convert) {
   arrow::ArrayVector chunks;
@@ -99,6 +129,10 @@ TablePtr to_held(const Dialect& dialect, const arrow::Table& table, const Schema
     columns.push_back(map_chunks(*column, held, [&](const Data& data) {
       return passes ? data : retyped(plain(data), held);
     }));
+    for (const auto& chunk : columns.back()->chunks()) {
+      if (!is_in(dialect.calendar, *chunk))
+        throw refusal(dialect.name, dialect.calendar.limit).within({.column = schema[i].name});
+    }
   }
   columns.push_back(row_numbers(first_row, table.num_rows()));
   return table_of(std::move(columns), table.num_rows());

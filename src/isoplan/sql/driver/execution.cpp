@@ -29,8 +29,10 @@ TablePtr empty_table(const Schema& schema, TextLayout layout = TextLayout::Offse
 // The database's words name no step, but its statement covers only some.
 Error during(const Error& error, const std::set<int>& steps) {
   const Diagnostic& first = error.first();
-  if (steps.empty() || first.step || (first.code != kEngineFailed && first.code != kRefusalCode))
-    return error;
+  // A refusal that names a column but no step is of an input.
+  const bool needs_step =
+      first.code == kEngineFailed || (first.code == kRefusalCode && !first.column);
+  if (steps.empty() || first.step || !needs_step) return error;
   Diagnostic context{.step = *steps.rbegin()};
   if (steps.size() > 1)
     context.position = format("in one statement for the steps from {} on", *steps.begin());
@@ -228,9 +230,13 @@ void Execution::count(BlockId id, const Count& count) {
   }
   const Value::List row = row_of(id, types).value();
   auto next = row.begin();
+  bool is_troubled = false;
   for (const BlockId check : count.probes) {
     if ((next++)->as_int() == 0) continue;
+    is_troubled = true;
     probe(check);
+  }
+  if (is_troubled) {
     throw resource_error({.code = "input_changed",
                           .message = "An input changed during the run",
                           .suggestion = "run again when nothing is writing to it"});

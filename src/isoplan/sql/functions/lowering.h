@@ -54,6 +54,9 @@ Sql text_to_time(Scope& sql, const Sql& text, const Type& to);
 // Between the database's own types and the held ones: the rules "load" and "store", at any depth.
 Sql load(Scope& sql, const Sql& value, const Type& type);
 Sql store(Scope& sql, const Sql& value, const Type& type);
+// The condition that a value of the database's own type is the misfit, or has one at any depth.
+// Empty if the type rules that out.
+Sql has_misfit(Scope& sql, const Sql& value, const Type& type, const Misfit& misfit);
 
 // Exact numbers. A "wide" integer holds 38 digits.
 enum class Rounding { HalfToEven, HalfAwayFromZero, Floor, Ceiling, TowardZero };

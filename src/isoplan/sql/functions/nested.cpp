@@ -121,6 +121,12 @@ bool needs_rule(Scope& sql, std::string_view name, const Type& type) {
   });
 }
 
+// A member of the database's own struct, which has the caller's names.
+Sql own_member(Scope& sql, const Sql& value, const Field& field) {
+  const Sql quoted = sql.program().verbatim(sql.dialect().quote_text(field.name));
+  return sql.apply("member", {value, sql.program().name(field.name), quoted}, {field.type});
+}
+
 Sql apply_boundary_rule(Scope& sql, std::string_view name, const Sql& value, const Type& type) {
   const auto rule = boundary_rule(sql, name, type);
   return rule ? sql.fill(*rule, {value}, {type}) : value;
@@ -182,13 +188,27 @@ Sql load(Scope& sql, const Sql& given, const Type& type) {
   }
   if (!needs_rule(sql, "load", type)) return value;
   std::vector<Sql> members;
-  for (const Field& field : type.children()) {
-    const Sql quoted = sql.program().verbatim(sql.dialect().quote_text(field.name));
-    members.push_back(load(
-        sql, sql.apply("member", {value, sql.program().name(field.name), quoted}, {field.type}),
-        field.type));
-  }
+  for (const Field& field : type.children())
+    members.push_back(load(sql, own_member(sql, value, field), field.type));
   return unless_null(sql, value, sql.make_struct(type, members));
+}
+
+Sql has_misfit(Scope& sql, const Sql& value, const Type& type, const Misfit& misfit) {
+  const auto is_meant = [&](const Type& part) {
+    return part.to_string() == misfit.type || std::ranges::count(type_tags(part), misfit.type) > 0;
+  };
+  if (!has(type, is_meant)) return {};
+  if (is_meant(type)) return sql.fill(misfit.condition, {value}, {type});
+  if (type.is(TypeId::Struct)) {
+    std::vector<Sql> conditions;
+    for (const Field& field : type.children())
+      conditions.push_back(has_misfit(sql, own_member(sql, value, field), field.type, misfit));
+    return joined(conditions, "OR");
+  }
+  const Sql found =
+      sql.for_items("list_filter", apply_boundary_rule(sql, "load", value, type),
+                    [&](const Sql& item) { return has_misfit(sql, item, type.element(), misfit); });
+  return sql.fill("@list.len({0}) > 0", {found});
 }
 
 Sql store(Scope& sql, const Sql& given, const Type& type) {

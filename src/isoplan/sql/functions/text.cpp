@@ -47,7 +47,12 @@ Sql slice(Lowering& c) {
   }
   c.operands[0] = c.sql.share(c[0]);
   const Sql start = c.sql.share(c.fill("CASE WHEN {1} < 0 THEN {1} + length({0}) ELSE {1} END"));
-  const Sql count = c.fill("CASE WHEN {2} > 0 AND {3} < 0 THEN {2} + {3} ELSE {2} END", {start});
+  // The greatest length means all the rest, however far before the text the slice starts.
+  if (length == INT64_MAX)
+    return c.fill("substring({0}, @int32(@clamp({3}, 0, {4}) + 1))", {start, number(kLongest)});
+  const Sql count =
+      c.fill("CASE WHEN {2} BETWEEN 1 AND {4} AND {3} < 0 THEN {2} + {3} ELSE {2} END",
+             {start, number(INT64_MAX - 1)});
   return c.fill("substring({0}, @int32(@clamp({3}, 0, {5}) + 1), @int32(@clamp({4}, 0, {5})))",
                 {start, count, number(kLongest)});
 }

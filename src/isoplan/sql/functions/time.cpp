@@ -162,9 +162,11 @@ Sql convert_time(Scope& sql, const Sql& value, const Type& from, const Type& to)
   Sql ticks = ticks_of(sql, value, from);
   if (to.is(TypeId::Time) && !from.is(TypeId::Time))
     ticks = sql.apply("floor_mod", {ticks, number(kDay / nanos_per_tick(from))});
-  return from_ticks(
-      sql, rescale(sql, ticks, nanos_per_tick(from), nanos_per_tick(to), to.is(TypeId::Duration)),
-      to);
+  ticks = rescale(sql, ticks, nanos_per_tick(from), nanos_per_tick(to), to.is(TypeId::Duration));
+  // Only a coarse unit reaches past the calendar.
+  if (to.is(TypeId::Date) && from.unit() < TimeUnit::Micro)
+    return convert_time(sql, ticks, TypeId::Int64, to);
+  return from_ticks(sql, ticks, to);
 }
 
 Sql offset_at(Scope& sql, const Sql& instant, const std::string& zone) {

@@ -3,6 +3,7 @@
 
 #include "isoplan/native/kernels/time/moment.h"
 #include "isoplan/sql/functions/moment.h"
+#include "isoplan/types/calendar.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::sql {
@@ -147,13 +148,24 @@ std::span<const std::string_view> names_of(TimeField::Code code) {
   return code == Code::Meridiem ? kMeridiems : std::span<const std::string_view>();
 }
 
-Sql time_to_text(Scope& sql, const Sql& value, const Type& from) {
-  if (from.is(TypeId::Duration)) return print_duration(sql, value, from);
-  const Moment moment = moment_of(sql, value, from, "");
+Sql time_to_text(Scope& sql, const Sql& given, const Type& from) {
+  if (from.is(TypeId::Duration)) return print_duration(sql, given, from);
+  // A coarse unit reaches past any engine's dates, but the calendar repeats every 400 years.
+  const bool may_be_far = from.is(TypeId::Datetime) && from.unit() < TimeUnit::Micro;
+  const Sql era =
+      may_be_far ? number(kDaysPerEra * kSecondsPerDay * ticks_per_second(from.unit())) : "";
+  const Sql value = may_be_far ? sql.share(given) : given;
+  const Moment moment =
+      moment_of(sql, may_be_far ? sql.apply("floor_mod", {value, era}) : value, from, "");
   std::vector<Sql> parts = print_fields(sql, moment,
                                         from.is(TypeId::Date)   ? "%F"
                                         : from.is(TypeId::Time) ? "%T"
                                                                 : "%F %T");
+  if (may_be_far) {
+    const Sql year =
+        sql.fill("@floor_div({0}, {1}) * 400 + @dt.year({2})", {value, era, moment.date});
+    parts.front() = print_number(sql, year, TimeFormat("%Y").fields().front());
+  }
   if (from.has_unit()) parts.push_back(print_fraction(sql, moment.nanos, 6));
   if (!from.zone().empty()) parts.emplace_back("'Z'");
   return joined(parts, "||");

@@ -1,4 +1,5 @@
 // The types, literals and structs of a Scope.
+#include "isoplan/engine/support.h"
 #include "isoplan/sql/text/scope.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/print.h"
@@ -80,6 +81,8 @@ Sql Scope::literal(const Value& given, const Type& type, bool is_bound) {
     if ((!is_date && !is_timestamp(type)) || !has_common_year(written)) {
       Sql ticks = literal(ticks_of(value), TypeId::Int64, is_bound);
       if (!is_date && !is_timestamp(type)) return ticks;
+      if (!dialect().calendar.has(ticks_of(value), is_date))
+        throw refusal(dialect().name, dialect().calendar.limit);
       return apply(is_date ? "date_of_days" : "timestamp_of_micros", {ticks});
     }
   }

@@ -105,7 +105,7 @@ bool Program::would_repeat(std::string_view sql) const {
 
 BlockId Program::add(Block block) {
   for (const Item& item : block.items) {
-    if (block.kind == Block::Kind::Query || block.is_costly) break;
+    if (block.kind == Block::Kind::Query || block.is_costly || block.is_load) break;
     const std::vector<size_t> read = columns_in(item.value);
     if (Columns(read.begin(), read.end()).size() < read.size() || would_repeat(item.value))
       repeating_columns_.insert(id_of(item.column));
@@ -233,7 +233,7 @@ class Program::Printer {
 
   // Inlining a chain of columns that are each named twice would double the work at every link.
   bool needs_fence(const Block& block) {
-    return block.kind == Block::Kind::Select && block.clauses.empty() &&
+    return block.kind == Block::Kind::Select && block.clauses.empty() && !block.is_load &&
            std::ranges::any_of(block.items,
                                [&](const Item& item) { return mentions_[id_of(item.column)] > 1; });
   }

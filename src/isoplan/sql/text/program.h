@@ -34,9 +34,11 @@ struct Block {
   Sql clauses;             // What follows "FROM" and the first input.
   bool is_plain = true;    // Its rows have the columns of its first input, so `*` may pass them on.
   bool is_costly = false;  // Stored, rather than computed again, if several statements read it.
-  bool is_shared = false;  // Its items are named more than once.
-  Sql pinned;              // A column that stays even if nothing needs it.
-  Sql filler = "1";        // What it selects when nothing is needed.
+  // Its items only take a table's values in. Nothing keeps the database from writing them out
+  // again, and so from moving a filter on to an index.
+  bool is_load = false;
+  Sql pinned;        // A column that stays even if nothing needs it.
+  Sql filler = "1";  // What it selects when nothing is needed.
   ir::Origin origin;
 };
 

@@ -215,8 +215,7 @@ BlockId Scope::finish_where(const Sql& condition) {
 
 BlockId Scope::finish(Block block) {
   for (std::vector<Item>& items : std::exchange(layers_, {})) {
-    input_ = program_.add(
-        {.inputs = {input_}, .items = std::move(items), .is_shared = true, .origin = origin_});
+    input_ = program_.add({.inputs = {input_}, .items = std::move(items), .origin = origin_});
   }
   shared_.clear();
   layer_of_column_.clear();

@@ -95,6 +95,7 @@ Rows Translator::join(const ir::Join& join) {
   append_nullable(terms, left.order.terms);
   const bool is_one_to_one = is_filter || (is_right_unique && !keeps_right);
   if (!is_one_to_one) left.unique.clear();
+  left.numbered.clear();
   if (left.order.is_total && !is_one_to_one) append_nullable(terms, right.order.terms);
 
   left.block = sql.finish(

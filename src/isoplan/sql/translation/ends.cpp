@@ -36,7 +36,30 @@ bool is_plain_parquet(Source& source, const Schema& read) {
          !has_twin_names(source.schema(), {"", "file_row_number", "file_index"});
 }
 
+Fault misfit_fault(const Program& program, const Misfit& misfit, const std::string& input,
+                   const std::string& column) {
+  if (program.is_script())
+    return {.diagnostic = {.message = std::string(misfit.limit), .column = column}};
+  const Error error = refusal(program.dialect().name, misfit.limit);
+  Fault fault{error.kind(), error.first()};
+  fault.diagnostic.column = column;
+  fault.diagnostic.position = "the input " + quote(input, '`');
+  fault.diagnostic.suggestion = "replace or leave out such values in a view, and read that";
+  return fault;
+}
+
+// The rows that are not the first with their key, in one pass that numbers none of them.
+Sql count_repeats(Scope& sql, const Sql& key) {
+  return sql.fill("count(*) - @n_unique({0}) - CASE WHEN count({0}) < count(*) THEN 1 ELSE 0 END",
+                  {key}, {.over = ""});
+}
+
 const ir::Observe& observe_of(const Watch& watch) { return *watch.node->as<ir::Observe>(); }
+
+bool is_counted(const Watch& watch) {
+  const ir::Observe& observe = observe_of(watch);
+  return !watch.is_hashed || !observe.counts.empty() || !observe.measures.empty();
+}
 
 Sql count_where(const std::vector<Sql>& conditions) {
   const Sql all = joined(conditions, "AND");
@@ -46,8 +69,7 @@ Sql count_where(const std::vector<Sql>& conditions) {
 }  // namespace
 
 // `names` are those of the node's columns, and then those of the columns that give their order.
-Rows Translator::read_table(Feed feed, const Sql& from, const std::vector<Sql>& names,
-                            bool is_own_type) {
+Rows Translator::read_table(Feed feed, const Sql& from, const std::vector<Sql>& names) {
   const Schema& schema = node_->schema;
   Block table{
       .kind = Block::Kind::Table, .clauses = from, .is_plain = false, .origin = node_->origin};
@@ -67,20 +89,41 @@ Rows Translator::read_table(Feed feed, const Sql& from, const std::vector<Sql>& 
   const ir::Origin origin = table.origin;
   rows.block = feeds_[node_] = program_.add(std::move(table));
 
-  Scope sql(program_, rows.block, origin);
-  // A table in a database may change between two statements, and a view may be costly.
-  Block loaded{.is_costly = feed.kind == Feed::Kind::Handle && !options_.has_fixed_inputs};
-  for (size_t i = 0; i < schema.size() && is_own_type; ++i) {
-    if (feed.kind == Feed::Kind::Parquet && !schema[i].type.has_unit()) continue;
-    const Sql value = load(sql, rows.columns[i], schema[i].type);
-    if (value == rows.columns[i]) continue;
-    rows.columns[i] = program_.column(schema[i].name);
-    loaded.items.push_back({rows.columns[i], value});
-  }
+  const Feed::Kind kind = feed.kind;
   feed.node = node_;
   result_.tasks.emplace(rows.block, std::move(feed));
-  rows.block = sql.finish(std::move(loaded));
+  if (kind != Feed::Kind::Upload) take_in(rows, kind, origin);
   return rows;
+}
+
+// Turns the database's own types into the held ones, and refuses the values that those lack.
+void Translator::take_in(Rows& rows, Feed::Kind kind, const ir::Origin& origin) {
+  Scope sql(program_, rows.block, origin);
+  ExpressionWriter checks = writer(sql, rows);
+  // A table in a database may change between two statements, and a view may be costly.
+  Block loaded{.is_costly = kind == Feed::Kind::Handle && !options_.has_fixed_inputs,
+               .is_load = true};
+  for (size_t i = 0; i < node_->schema.size(); ++i) {
+    const Field& field = node_->schema[i];
+    if (kind == Feed::Kind::Parquet && !field.type.is_temporal()) continue;
+    const Sql own = rows.columns[i];
+    Sql value = own;
+    for (const Misfit& misfit : sql.dialect().misfits) {
+      const Sql condition = has_misfit(sql, own, field.type, misfit);
+      if (condition.empty()) continue;
+      if (options_.faults == Faults::Count)
+        value = sql.fill("CASE WHEN {0} THEN NULL ELSE {1} END", {condition, value});
+      value = checks.checked(value, field.type, condition,
+                             {misfit_fault(program_, misfit, origin.verb, field.name)});
+    }
+    const Sql held = load(sql, value, field.type);
+    if (held == own) continue;
+    rows.columns[i] = program_.column(field.name);
+    loaded.items.push_back({rows.columns[i], held});
+    if (held == value && !field.type.is_nested()) rows.unchecked[rows.columns[i]] = own;
+  }
+  take_checks(rows, sql, checks);
+  rows.block = sql.finish(std::move(loaded));
 }
 
 Rows Translator::scan(const ir::Scan& scan) {
@@ -95,7 +138,7 @@ Rows Translator::scan(const ir::Scan& scan) {
   std::vector<Sql> names;
   if (!is_handle && !is_parquet) {
     for (size_t i = 0; i <= scan.schema.size(); ++i) names.push_back(format("c{}", i));
-    Rows rows = read_table({}, table, names, false);
+    Rows rows = read_table({}, table, names);
     for (size_t i = 0; i < scan.schema.size() && source && source->table(); ++i) {
       const auto index = static_cast<int>(source->schema().index(scan.schema[i].name));
       if (source->table()->column(index)->ComputeLogicalNullCount() == 0)
@@ -112,14 +155,13 @@ Rows Translator::scan(const ir::Scan& scan) {
     if (paths.size() > 1) names.push_back(sql.apply("parquet_file", {}));
     names.push_back(sql.apply("parquet_position", {}));
     return read_table({Feed::Kind::Parquet},
-                      sql.apply("read_parquet", {sql.apply("make_list", paths)}), names, true);
+                      sql.apply("read_parquet", {sql.apply("make_list", paths)}), names);
   }
   if (dialect.names_ignore_case && has_twin_names(source ? source->schema() : scan.schema))
     throw refusal(dialect.name, "names that differ only in case in its own tables");
   if (is_named && dialect.rule("scan_position") && (!source || source->is_ordered()))
     names.push_back(sql.apply("scan_position", {}));
-  return read_table({Feed::Kind::Handle}, is_named ? program_.name(scan.input) : table, names,
-                    true);
+  return read_table({Feed::Kind::Handle}, is_named ? program_.name(scan.input) : table, names);
 }
 
 Rows Translator::custom() {
@@ -136,8 +178,7 @@ Rows Translator::custom() {
   names.reserve(node_->schema.size() + 1);
   for (size_t i = 0; i < node_->schema.size() + (input.order.is_total ? 1 : 0); ++i)
     names.push_back(format("c{}", i));
-  Rows rows =
-      read_table(feed, program_.verbatim(program_.table_name(program_.size())), names, false);
+  Rows rows = read_table(feed, program_.verbatim(program_.table_name(program_.size())), names);
   rows.order.is_promised = true;
   renumber(rows);
   return rows;
@@ -205,24 +246,36 @@ void Translator::settle(Rows& rows, std::optional<Read> delivery) {
 
 void Translator::add_count(const Rows& rows) {
   Count count;
-  Aggregator aggregator(*this, rows, {});
-  std::vector<Sql> values;
+  std::vector<Sql> troubles;
   for (const Check& check : rows.checks) {
     count.probes.push_back(add_probe(rows, check));
-    values.push_back(aggregator.add(count_where({check.trouble.condition})));
+    troubles.push_back(check.trouble.condition);
   }
+  if (std::ranges::none_of(rows.watches, is_counted)) {
+    if (troubles.empty()) return;
+    // As a filter, this may be settled by constraints or statistics, with no row read.
+    const BlockId bad = scope(rows).finish_where(joined(troubles, "OR"));
+    add_query(bad, std::vector<Sql>(troubles.size(), "count(*)"), "", std::move(count));
+    return;
+  }
+  Aggregator aggregator(*this, rows, {});
+  std::vector<Sql> values;
+  values.reserve(troubles.size());
+  for (const Sql& trouble : troubles) values.push_back(aggregator.add(count_where({trouble})));
   for (const Watch& watch : rows.watches) {
+    if (!is_counted(watch)) continue;
     const ir::Observe& observe = observe_of(watch);
-    if (watch.is_hashed && observe.counts.empty() && observe.measures.empty()) continue;
     count.observations.push_back(&observe);
     values.push_back(aggregator.add(count_where({watch.alive})));
-    for (const Sql& condition : watch.conditions)
-      values.push_back(aggregator.add(count_where({watch.alive, condition})));
+    for (size_t i = 0; i < watch.conditions.size(); ++i) {
+      values.push_back(aggregator.add(watch.repeated.contains(i)
+                                          ? count_repeats(aggregator.before(), watch.repeated.at(i))
+                                          : count_where({watch.alive, watch.conditions[i]})));
+    }
     for (size_t i = 0; i < observe.measures.size(); ++i)
       values.push_back(aggregator.measure(observe.measures[i], watch.measured[i], watch.alive,
                                           watch.node->origin));
   }
-  if (values.empty()) return;
   Rows totals{.block = aggregator.finish({}), .order = {.is_total = true}};
   values = aggregator.conclude(totals, values);
   for (const Check& overflow : totals.checks)

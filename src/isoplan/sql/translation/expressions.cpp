@@ -70,6 +70,11 @@ bool may_be_bare(const Expr& call, const Expr& operand) {
          });
 }
 
+bool compares_with_constant(const Expr& call) {
+  constexpr std::string_view kFunctions[] = {"eq", "ne", "lt", "le", "gt", "ge", "is_in"};
+  return std::ranges::count(kFunctions, call.function().name) > 0 && call.columns().size() == 1;
+}
+
 std::optional<std::string_view> find_rule(const Scope& scope, std::string_view prefix,
                                           const Expr& call) {
   std::vector<Type> types;
@@ -171,6 +176,8 @@ std::vector<ExpressionWriter::Term> ExpressionWriter::operand_terms(const Expr& 
     const bool is_branch = call.is_call("when") && !terms.empty();
     terms.push_back(may_be_bare(call, operand) ? Term{number(operand.value().as_int())}
                                                : term(operand, is_guarded || is_branch));
+    const auto twin = twins_.find(terms.back().value);
+    if (twin != twins_.end() && compares_with_constant(call)) terms.back().value = twin->second;
   }
   return terms;
 }

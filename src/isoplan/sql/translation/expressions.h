@@ -34,6 +34,10 @@ class ExpressionWriter {
   // A value from elsewhere, which is bad where the condition is true.
   Sql checked(const Sql& value, const Type& type, const Sql& condition, Site site);
 
+  // Where a column is only compared with a constant, its twin is named instead. A database can
+  // answer that from an index or from statistics.
+  void compare_in_place_of(const std::map<Sql, Sql>& twins) { twins_ = twins; }
+
   bool can_raise() const { return can_raise_; }
   // Under Faults::Count: what was not raised.
   const std::vector<Site>& sites() const { return sites_; }
@@ -66,6 +70,7 @@ class ExpressionWriter {
   Faults faults_;
   Sql alive_;
   const ir::Origin& origin_;
+  std::map<Sql, Sql> twins_;
   std::string_view target_;
   bool can_raise_ = false;
   std::unordered_map<Expr, Survey, ExprHash, ExprSame> surveys_;

@@ -22,6 +22,15 @@ Overloaded(Cases...) -> Overloaded<Cases...>;
 
 bool is_column(const Sql& value) { return is_atom(value) && !Program::columns_in(value).empty(); }
 
+// The column of `column > 1`.
+const Expr* compared_above_one(const Expr& condition) {
+  if (!condition.is_call("gt")) return nullptr;
+  const Expr& column = condition.operands()[0];
+  const Expr& bound = condition.operands()[1];
+  const bool is_one = bound.is(Expr::Kind::Literal) && bound.value() == Value(int64_t{1});
+  return is_one && column.is(Expr::Kind::Column) ? &column : nullptr;
+}
+
 }  // namespace
 
 Translation translate(const Job& job, Program& program, const TranslationOptions& options) {
@@ -94,6 +103,14 @@ ExpressionWriter Translator::writer(Scope& scope, const Rows& rows) const {
           rows.alive,   node_->origin};
 }
 
+void Translator::take_checks(Rows& rows, Scope& scope, ExpressionWriter& writer) {
+  result_.can_raise |= writer.can_raise();
+  if (Trouble trouble = writer.trouble(); !trouble.condition.empty()) {
+    trouble.condition = scope.compute(std::move(trouble.condition), "is_bad");
+    rows.checks.push_back({std::move(trouble), writer.sites(), rows.order});
+  }
+}
+
 std::vector<Sql> Translator::finish(Rows& rows, Scope& scope, ExpressionWriter& writer,
                                     const std::vector<std::pair<std::string, Sql>>& values) {
   std::vector<Sql> columns;
@@ -102,11 +119,7 @@ std::vector<Sql> Translator::finish(Rows& rows, Scope& scope, ExpressionWriter& 
     columns.push_back(is_column(value) ? value : program_.column(name));
     if (!is_column(value)) items.push_back({columns.back(), value});
   }
-  result_.can_raise |= writer.can_raise();
-  if (Trouble trouble = writer.trouble(); !trouble.condition.empty()) {
-    trouble.condition = scope.compute(std::move(trouble.condition), "is_bad");
-    rows.checks.push_back({std::move(trouble), writer.sites(), rows.order});
-  }
+  take_checks(rows, scope, writer);
   rows.block = scope.finish(std::move(items));
   return columns;
 }
@@ -161,6 +174,7 @@ Rows Translator::filter(const ir::Filter& filter) {
   Rows rows = take(node_->input());
   Scope sql = scope(rows);
   ExpressionWriter expression = writer(sql, rows);
+  expression.compare_in_place_of(rows.unchecked);
   const Sql condition = expression.write(filter.predicate);
   finish(rows, sql, expression, {});
   if (!rows.is_waiting()) {
@@ -176,7 +190,8 @@ Rows Translator::filter(const ir::Filter& filter) {
 // Never left to Faults::Raise, under which an engine may skip what nothing needs.
 Rows Translator::require(const ir::Assert& assertion) {
   Rows rows = take(node_->input());
-  if (node_->origin.step == 0 && assertion.condition.is_call("is_not_null")) {
+  const bool forbids_nulls = assertion.condition.is_call("is_not_null");
+  if (node_->origin.step == 0 && forbids_nulls) {
     const Expr& tested = assertion.condition.operands().front();
     if (tested.is(Expr::Kind::Column) &&
         complete_inputs_.contains(rows.columns[node_->schema.index(tested.name())]))
@@ -184,7 +199,10 @@ Rows Translator::require(const ir::Assert& assertion) {
   }
   Scope sql = scope(rows);
   ExpressionWriter expression = writer(sql, rows);
-  const Sql broken = sql.fill("NOT coalesce({0}, FALSE)", {expression.write(assertion.condition)});
+  const Sql broken =
+      forbids_nulls
+          ? sql.apply("is_null", {expression.write(assertion.condition.operands().front())})
+          : sql.fill("NOT coalesce({0}, FALSE)", {expression.write(assertion.condition)});
   finish(rows, sql, expression, {});
   Site site{{.diagnostic = at_step(assertion.failure, node_->origin)}};
   if (program_.is_script()) {
@@ -241,6 +259,12 @@ Rows Translator::observe(const ir::Observe& observe) {
   conditions.reserve(observe.counts.size());
   for (const Expr& condition : observe.counts) conditions.push_back({"", condition});
   if (!conditions.empty()) watch.conditions = compute(rows, conditions);
+  for (size_t i = 0; i < observe.counts.size() && rows.alive.empty(); ++i) {
+    const Expr* column = compared_above_one(observe.counts[i]);
+    if (!column) continue;
+    const auto key = rows.numbered.find(rows.columns[node_->schema.index(column->name())]);
+    if (key != rows.numbered.end()) watch.repeated[i] = key->second;
+  }
   if (!observe.measures.empty()) watch.measured = operands_of(rows, observe.measures);
   watch.alive = rows.alive;
   rows.watches.push_back(std::move(watch));

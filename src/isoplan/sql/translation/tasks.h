@@ -63,8 +63,8 @@ struct Probe {
   bool is_on_demand = false;  // A Count runs it.
 };
 
-// One row: for each probe, the rows that it would find; then for each observation, its rows, its
-// counts and its measures.
+// One row: for each probe, a number that is 0 only if it would find nothing; then for each
+// observation, its rows, its counts and its measures.
 struct Count {
   std::vector<BlockId> probes;
   std::vector<const ir::Observe*> observations;

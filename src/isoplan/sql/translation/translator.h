@@ -29,6 +29,7 @@ struct Watch {
   std::vector<Sql> columns;
   Sql alive;
   std::vector<Sql> conditions;
+  std::map<size_t, Sql> repeated;  // By condition: the key, if all it does is count its repeats.
   std::vector<std::vector<Sql>> measured;  // The operands of each measure.
   bool is_hashed = false;
 };
@@ -49,7 +50,9 @@ struct Rows {
   Sql alive;
   std::vector<Watch> watches;
   std::vector<Check> checks;
-  std::vector<Sql> unique;  // If any: columns that together tell all rows apart.
+  std::vector<Sql> unique;       // If any: columns that together tell all rows apart.
+  std::map<Sql, Sql> unchecked;  // For a column that has been checked for misfits, the table's own.
+  std::map<Sql, Sql> numbered;   // For a column that numbers the rows of each key, that key.
 
   bool is_waiting() const { return !watches.empty() || !checks.empty(); }
 };
@@ -96,7 +99,8 @@ class Translator {
   // ends.cpp
   Rows scan(const ir::Scan& scan);
   Rows custom();
-  Rows read_table(Feed feed, const Sql& from, const std::vector<Sql>& names, bool is_own_type);
+  Rows read_table(Feed feed, const Sql& from, const std::vector<Sql>& names);
+  void take_in(Rows& rows, Feed::Kind kind, const ir::Origin& origin);
   void deliver(size_t output);
   BlockId add_query(BlockId input, const std::vector<Sql>& values, Sql clauses, Task task);
   Sql final_order(Rows& rows, const Schema& schema, bool breaks_ties);
@@ -111,6 +115,7 @@ class Translator {
   Rows filter(const ir::Filter& filter);
   Rows require(const ir::Assert& assertion);
   Rows observe(const ir::Observe& observe);
+  void take_checks(Rows& rows, Scope& scope, ExpressionWriter& writer);
   void keep_where(Rows& rows, const Sql& condition);
 
   // ordering.cpp

@@ -210,6 +210,9 @@ Rows Translator::window(const ir::Window& window) {
   const bool is_counted = only_counts_repeats(window);
   const bool are_alike = std::set(window.partition_by.begin(), window.partition_by.end()).size() ==
                          node_->input()->schema.size();
+  const bool has_plain_key =
+      partition.size() == 1 && !node_->schema.at(window.partition_by.front()).type.is_nested();
+  const Sql counted_key = is_counted && has_plain_key ? partition.front() : "";
   Rows seen = rows;
   if (is_counted || (are_alike && rows.order.terms.empty())) seen.order = {.is_total = true};
   WindowWriter writer(*this, seen, window, std::move(partition), std::move(order));
@@ -221,6 +224,7 @@ Rows Translator::window(const ir::Window& window) {
   renumber(rows);
   for (Sql& column : writer.aggregator().conclude(rows, values, names))
     rows.columns.push_back(std::move(column));
+  if (!counted_key.empty()) rows.numbered[rows.columns.back()] = counted_key;
   return rows;
 }
 
