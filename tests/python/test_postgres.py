@@ -236,7 +236,7 @@ def test_a_value_that_no_type_holds_is_refused(other, value, limit):
 def test_checks_and_casts_leave_a_filter_to_an_index(other):
     do(
         other,
-        "create table days as select n, date '2020-01-01' + n as day from generate_series(1, 9999) n",
+        "create table days as select n, date '2020-1-1' + n as day from generate_series(1, 999) n",
         *("create index on days (n)", "create index on days (day)", "analyze days"),
     )
     for condition in (col("n") == 5, col("day") == dt.date(2020, 1, 5)):
