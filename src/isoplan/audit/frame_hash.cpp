@@ -91,21 +91,20 @@ std::string HashSeal::order_hash(int64_t rows, uint64_t total) const {
 
 void TableHasher::add(const arrow::RecordBatch& batch, int64_t first_row) {
   constexpr int64_t kMorselRows = 2'048;
-  Arena sums_arena;
+  Arena kept;
   Arena column_arena;
+  auto* sums = kept.allocate<uint64_t>(kMorselRows);
+  auto* terms = kept.allocate<uint64_t>(kMorselRows);
   for (int64_t start = 0; start < batch.num_rows(); start += kMorselRows) {
     const auto rows = static_cast<size_t>(std::min(kMorselRows, batch.num_rows() - start));
-    const uint64_t* sums = nullptr;
-    sums_arena.reset();
+    std::fill_n(sums, rows, 0);
     for (size_t i = 0; i < schema_.size(); ++i) {
       const Field& field = schema_[i];
       column_arena.reset();
       const Vector values =
           load_vector(*batch.column_data()[i], field.type, start, rows, column_arena);
-      // Rewound each time, so that the new sums take the old ones' place.
-      sums_arena.rewind({});
-      sums = with_term(sums, TermSign::Add, value_codes(values, field.type, rows, column_arena),
-                       name_code(field.name), rows, sums_arena);
+      column_terms(values, field.type, name_code(field.name), rows, terms, column_arena);
+      swap_terms(sums, terms, nullptr, rows, sums);
     }
     total_ += hash_total(sums, rows);
     order_total_ += isoplan::order_total(sums, rows, first_row + start);

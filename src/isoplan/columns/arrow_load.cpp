@@ -8,6 +8,7 @@
 
 #include "isoplan/columns/bits.h"
 #include "isoplan/columns/simd.h"
+#include "isoplan/columns/text_views.h"
 #include "isoplan/columns/vector_ops.h"
 #include "isoplan/types/calendar.h"
 #include "isoplan/types/decimal.h"
@@ -15,8 +16,6 @@
 
 namespace isoplan {
 namespace {
-
-constexpr size_t kInlineBytes = 12;  // The longest text that an Arrow view holds itself.
 
 const arrow::DataType& storage_type(const arrow::ArrayData& array) {
   const arrow::DataType* type = array.type.get();
@@ -168,7 +167,6 @@ class Loader {
     return out;
   }
 
-  // A view is a 32-bit size, then either the text or four of its bytes, a buffer and an offset.
   const Text* views() {
     const auto* views = buffer<Word128>();
     Text* out = arena_.allocate<Text>(rows_);

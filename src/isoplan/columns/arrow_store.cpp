@@ -1,7 +1,5 @@
 #include "isoplan/columns/arrow_store.h"
 
-#include <array>
-
 #include <arrow/array/data.h>
 #include <arrow/buffer.h>
 
@@ -9,6 +7,7 @@
 #include "isoplan/columns/bits.h"
 #include "isoplan/columns/simd.h"
 #include "isoplan/columns/text_copy.h"
+#include "isoplan/columns/text_views.h"
 #include "isoplan/columns/vector_ops.h"
 
 namespace isoplan {
@@ -20,8 +19,7 @@ using BufferPtr = std::shared_ptr<arrow::Buffer>;
 class Output {
  public:
   // Where the next `bytes` go. `expected` is a guess at the final size.
-  template <class T = char>
-  T* extend(size_t bytes, size_t expected) {
+  char* room_for(size_t bytes, size_t expected) {
     const size_t needed = size_ + bytes + kPadding;
     if (!buffer_) {
       buffer_ = check(arrow::AllocateResizableBuffer(
@@ -29,8 +27,14 @@ class Output {
     } else if (needed > static_cast<size_t>(buffer_->size())) {
       check(buffer_->Resize(static_cast<int64_t>(std::max(needed, size_ + size_ / 2)), false));
     }
+    return buffer_->mutable_data_as<char>() + size_;
+  }
+
+  template <class T = char>
+  T* extend(size_t bytes, size_t expected) {
+    char* start = room_for(bytes, expected);
     size_ += bytes;
-    return reinterpret_cast<T*>(buffer_->mutable_data() + size_ - bytes);
+    return reinterpret_cast<T*>(start);
   }
 
   // Appends bits to the `written` that are there.
@@ -66,46 +70,62 @@ void require_fit(size_t total) {
                         .suggestion = "set morsel_rows lower"});
 }
 
-// The rows to append: row i is entry entries[i] of the vector, or entry i.
+// The rows to append. A dictionary's codes are already those of the selected rows.
 struct Picked {
   Vector vector;
-  const RowIndex* entries;
+  Selection selection;
   const Bool* valid;  // By row.
   size_t count;
 
-  // Calls visit(at), where at(i) is row i's entry: one loop is compiled for each case.
-  template <class T, class Visit>
-  void visit(Visit visit) const {
-    const T* values = vector.as<T>();
-    if (entries) return visit([values, entries = entries](size_t i) { return values[entries[i]]; });
-    visit([values](size_t i) { return values[i]; });
+  Vector flat(const Type& type, Arena& arena) const {
+    const Vector entries{vector.values, nullptr, vector.codes, vector.entries};
+    return {flatten(gather(entries, type, selection, arena), type, count, arena).values, valid};
   }
 
-  Vector flat(const Type& type, Arena& arena) const {
-    return entries ? gather(vector.dictionary(), type, entries, count, arena) : vector;
+  // Flat, and empty under a null.
+  const Text* texts(Arena& arena) const {
+    const auto* all = flat(TypeId::String, arena).as<Text>();
+    if (!valid) return all;
+    const auto* in = reinterpret_cast<const Word128*>(all);
+    auto* out = arena.allocate<Word128>(count);
+    for_each_row(count, [=, valid = valid](size_t i) {
+      out[i].low = in[i].low;
+      out[i].high = in[i].high & -uint64_t{valid[i]};
+    });
+    return reinterpret_cast<const Text*>(out);
   }
 };
+
+size_t total_size(const Text* texts, size_t count, size_t longer_than) {
+  return vectorized([=] {
+    size_t total = 0;
+    for (size_t i = 0; i < count; ++i) total += texts[i].size > longer_than ? texts[i].size : 0;
+    return total;
+  });
+}
 
 class Builder : public ArrayBuilder {
  public:
   Builder(Type type, TextLayout layout, size_t expected_rows)
       : type_(std::move(type)), layout_(layout), expected_rows_(expected_rows) {}
 
-  void append(const Vector& vector, const RowIndex* selected, size_t count, Arena& scratch) final {
+  void append(const Vector& given, const Selection& selection, Arena& scratch) final {
+    const size_t count = selection.count;
     if (count == 0) return;
     const Arena::Mark mark = scratch.mark();
-    const RowIndex* entries = vector.codes ? vector.codes : selected;
-    if (vector.codes && selected)
-      entries = gather({vector.codes}, TypeId::UInt32, selected, count, scratch).as<RowIndex>();
-    const Bool* valid = vector.valid;
-    if (valid && entries)
-      valid = gather({valid}, TypeId::Boolean, entries, count, scratch).as<Bool>();
+    const Vector vector = given.is_flat() ? given : gather(given, type_, selection, scratch);
+    const Selection left = given.is_flat() ? selection : Selection{.count = count};
+    const Vector validity{vector.valid, nullptr, vector.codes, vector.entries};
+    const Bool* valid =
+        vector.valid
+            ? Picked{validity, left, nullptr, count}.flat(TypeId::Boolean, scratch).as<Bool>()
+            : nullptr;
     const size_t nulls = valid ? count - count_true(valid, count) : 0;
 
     if (nulls_ == 0 && nulls > 0) validity_.extend_bits(nullptr, rows_, 0, expected_rows_);
     nulls_ += nulls;
     if (nulls_ > 0) validity_.extend_bits(valid, count, rows_, expected_rows_);
-    append_values({vector, entries, nulls > 0 ? valid : nullptr, count}, scratch);
+    append_values({vector, left, nulls > 0 ? valid : nullptr, count}, scratch);
     rows_ += count;
     scratch.rewind(mark);
   }
@@ -140,24 +160,33 @@ class Builder : public ArrayBuilder {
   size_t nulls_ = 0;
 };
 
-template <class In, class Out = In>
 class FixedBuilder final : public Builder {
  public:
   using Builder::Builder;
   size_t bytes() const override { return values_.size(); }
+  void* room_for(size_t count) override {
+    return is_narrow_ ? nullptr : values_.room_for(count * width_, expected_rows_ * width_);
+  }
 
  private:
-  void append_values(const Picked& picked, Arena&) override {
-    Out* out = values_.extend<Out>(picked.count * sizeof(Out), expected_rows_ * sizeof(Out));
-    picked.visit<In>([out, count = picked.count](auto at) {
-#pragma GCC unroll 4
-      for (size_t i = 0; i < count; ++i) out[i] = static_cast<Out>(at(i));
-    });
+  void append_values(const Picked& picked, Arena& scratch) override {
+    const Vector& vector = picked.vector;
+    char* out = values_.extend(picked.count * width_, expected_rows_ * width_);
+    if (is_narrow_) {
+      std::copy_n(picked.flat(type_, scratch).as<int64_t>(), picked.count,
+                  reinterpret_cast<int32_t*>(out));
+    } else if (!vector.is_flat()) {
+      copy_decoded(vector.values, width_, vector.entries, vector.codes, picked.count, out);
+    } else if (vector.values != out) {
+      copy_selected(vector.values, width_, picked.selection, out);
+    }
   }
   void finish_values(arrow::ArrayData& array) override {
     array.buffers.push_back(values_.finish());
   }
 
+  bool is_narrow_ = type_.is(TypeId::Time) && type_.unit() < TimeUnit::Micro;  // Arrow's time32.
+  size_t width_ = is_narrow_ ? sizeof(int32_t) : entry_width(type_);
   Output values_;
 };
 
@@ -190,22 +219,19 @@ class OffsetTextBuilder final : public Builder {
  private:
   void append_values(const Picked& picked, Arena& scratch) override {
     const size_t count = picked.count;
-    const Bool* valid = picked.valid ? picked.valid : scratch.filled<Bool>(count, 1);
+    const Text* texts = picked.texts(scratch);
+    const size_t bytes = total_size(texts, count, 0);
+    size_t end = data_.size();
+    require_fit<Offset>(end + bytes);
     auto* ends = offsets_.extend<Offset>(count * sizeof(Offset), 0);
-    picked.visit<Text>([&, count, valid, ends](auto at) {
-      const size_t start = data_.size();
-      size_t end = start;
-      for (size_t i = 0; i < count; ++i) {
-        end += at(i).size * valid[i];
-        ends[i] = static_cast<Offset>(end);
-      }
-      require_fit<Offset>(end);
-      char* data = data_.extend(end - start, projected(end - start, count)) - start;
-      const Offset* starts = ends - 1;
-      for (size_t i = 0; i < count; ++i) {
-        copy_padded(data + starts[i], {at(i).data, static_cast<size_t>(ends[i] - starts[i])});
-      }
-    });
+    char* data = data_.extend(bytes, projected(bytes, count)) - end;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; ++i) {
+      const Text text = texts[i];
+      copy_padded(data + end, text);
+      end += text.size;
+      ends[i] = static_cast<Offset>(end);
+    }
   }
   void finish_values(arrow::ArrayData& array) override {
     array.buffers.insert(array.buffers.end(), {offsets_.finish(), data_.finish()});
@@ -221,17 +247,6 @@ class ViewTextBuilder final : public Builder {
   size_t bytes() const override { return data_.size() + views_.size(); }
 
  private:
-  static constexpr size_t kInlineBytes = 12;
-  // For each size of an inline text, the bits of its view that hold it.
-  static constexpr auto kTextBits = [] {
-    std::array<Word128, kInlineBytes + 1> masks{};
-    for (size_t size = 0; size < masks.size(); ++size) {
-      const UInt128 mask = ((UInt128{1} << 8 * size) - 1) << 32;
-      masks[size] = {static_cast<uint64_t>(mask), static_cast<uint64_t>(mask >> 64)};
-    }
-    return masks;
-  }();
-
   void append_values(const Picked& picked, Arena& scratch) override {
     const size_t count = picked.count;
     auto* out = views_.extend<Word128>(count * sizeof(Word128), expected_rows_ * sizeof(Word128));
@@ -239,40 +254,31 @@ class ViewTextBuilder final : public Builder {
     if (vector.is_flat() || vector.entries > count / 2) return make_views(picked, out, scratch);
 
     // Rows can share a view, and so a dictionary's texts are stored once.
-    auto* of_entries = scratch.allocate<Word128>(vector.entries);
-    make_views({vector, nullptr, vector.valid, vector.entries}, of_entries, scratch);
-    const RowIndex* entries = picked.entries;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; ++i) out[i] = of_entries[entries[i]];
+    const size_t size = vector.entries;
+    auto* of_entries = scratch.allocate<Word128>(size);
+    make_views({vector.dictionary(), {.count = size}, vector.valid, size}, of_entries, scratch);
+    copy_decoded(of_entries, sizeof(Word128), size, vector.codes, count, out);
   }
 
   void make_views(const Picked& picked, Word128* out, Arena& scratch) {
     const size_t count = picked.count;
-    const Bool* valid = picked.valid ? picked.valid : scratch.filled<Bool>(count, 1);
-    picked.visit<Text>([&, count, valid, out](auto at) {
-      size_t outside = 0;
-      for (size_t i = 0; i < count; ++i) {
-        const Text text = at(i);
-        const size_t size = text.size * valid[i];
-        const Word128 mask = kTextBits[std::min(size, kInlineBytes)];
-        out[i] = {size | (load_word(text.data) << 32 & mask.low),
-                  load_word(text.data + 4) & mask.high};
-        outside += size > kInlineBytes ? size : 0;
-      }
-      if (outside == 0) return;
+    const Text* texts = picked.texts(scratch);
+    write_inline_views(texts, count, out);
+    const size_t outside = total_size(texts, count, kInlineBytes);
+    if (outside == 0) return;
 
-      size_t offset = data_.size();
-      require_fit<int32_t>(offset + outside);
-      char* data = data_.extend(outside, projected(outside, count)) - offset;
-      // Short texts are copied too, then overwritten: that is cheaper than telling them apart.
-      for (size_t i = 0; i < count; ++i) {
-        const size_t size = static_cast<uint32_t>(out[i].low);
-        const uint64_t is_long = -static_cast<uint64_t>(size > kInlineBytes);
-        copy_padded(data + offset, {at(i).data, size});
-        out[i].high = (offset << 32 & is_long) | (out[i].high & ~is_long);
-        offset += size & is_long;
-      }
-    });
+    size_t offset = data_.size();
+    require_fit<int32_t>(offset + outside);
+    char* data = data_.extend(outside, projected(outside, count)) - offset;
+    Bool* is_long = scratch.allocate<Bool>(count);
+    for_each_row(count, [=](size_t i) { is_long[i] = texts[i].size > kInlineBytes; });
+    auto* long_rows = scratch.allocate<RowIndex>(count);
+    for (const RowIndex row : std::span(long_rows, select_true(is_long, count, long_rows))) {
+      const Text text = texts[row];
+      copy_padded(data + offset, text);
+      out[row].high = offset << 32;
+      offset += text.size;
+    }
   }
 
   void finish_values(arrow::ArrayData& array) override {
@@ -305,14 +311,14 @@ class NestedBuilder final : public Builder {
     const Vector flat = picked.flat(type_, scratch);
     if (type_.is(TypeId::Struct)) {
       for (size_t m = 0; m < children_.size(); ++m) {
-        children_[m]->append(struct_member(flat, type_, m, picked.count, scratch), nullptr,
-                             picked.count, scratch);
+        children_[m]->append(struct_member(flat, type_, m, picked.count, scratch),
+                             {.count = picked.count}, scratch);
       }
       return;
     }
     const Items items = list_items(flat, type_, picked.count, scratch);
     require_fit<int32_t>(items_ + items.count);
-    children_[0]->append(items.vector, nullptr, items.count, scratch);
+    children_[0]->append(items.vector, {.count = items.count}, scratch);
     auto* ends = offsets_.extend<int32_t>(picked.count * sizeof(int32_t), 0);
     for (size_t i = 0; i < picked.count; ++i) {
       items_ += flat.is_valid(i) ? flat.as<Nested>()[i].size : 0;
@@ -343,12 +349,7 @@ std::unique_ptr<ArrayBuilder> ArrayBuilder::make(const Type& type, TextLayout la
   };
   if (type.is_nested()) return create(Tag<NestedBuilder>{});
   if (type.is(TypeId::Boolean) || type.is(TypeId::Null)) return create(Tag<BooleanBuilder>{});
-  if (type.is(TypeId::Time) && type.unit() < TimeUnit::Micro)
-    return create(Tag<FixedBuilder<int64_t, int32_t>>{});
-  if (!type.is_bytes()) {
-    return visit_entry_width(entry_width(type),
-                             [&]<class T>(Tag<T>) { return create(Tag<FixedBuilder<T>>{}); });
-  }
+  if (!type.is_bytes()) return create(Tag<FixedBuilder>{});
   if (layout == TextLayout::Views) return create(Tag<ViewTextBuilder>{});
   return layout == TextLayout::Offsets ? create(Tag<OffsetTextBuilder<int32_t>>{})
                                        : create(Tag<OffsetTextBuilder<int64_t>>{});
@@ -357,7 +358,7 @@ std::unique_ptr<ArrayBuilder> ArrayBuilder::make(const Type& type, TextLayout la
 std::shared_ptr<arrow::ArrayData> store_vector(const Vector& vector, const Type& type, size_t rows,
                                                Arena& scratch, TextLayout layout) {
   const auto builder = ArrayBuilder::make(type, layout, rows);
-  builder->append(vector, nullptr, rows, scratch);
+  builder->append(vector, {.count = rows}, scratch);
   return builder->finish();
 }
 

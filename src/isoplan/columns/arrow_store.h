@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "isoplan/columns/arrow_types.h"
-#include "isoplan/columns/vector.h"
+#include "isoplan/columns/selection.h"
 
 namespace isoplan {
 
@@ -15,9 +15,9 @@ class ArrayBuilder {
                                             size_t expected_rows);
   virtual ~ArrayBuilder() = default;
 
-  // Appends the rows that `selected` lists, or the first `count` when it is absent.
-  virtual void append(const Vector& vector, const RowIndex* selected, size_t count,
-                      Arena& scratch) = 0;
+  virtual void append(const Vector& vector, const Selection& selection, Arena& scratch) = 0;
+  // For entries of a fixed width: where the next `count` go. Any that are there need no copying.
+  virtual void* room_for(size_t /*count*/) { return nullptr; }
   // Finish an array before this nears 2 GiB, which 32-bit offsets cannot pass.
   virtual size_t bytes() const = 0;
   // Ends the builder's life.

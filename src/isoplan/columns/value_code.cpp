@@ -1,56 +1,15 @@
 #include "isoplan/columns/value_code.h"
 
-#include <bit>
-
 #define XXH_INLINE_ALL
 #include <arrow/vendored/xxhash.h>
 
 #include "isoplan/columns/simd.h"
+#include "isoplan/columns/text_codes.h"
 #include "isoplan/columns/vector_ops.h"
 #include "isoplan/types/calendar.h"
 
 namespace isoplan {
 namespace {
-
-constexpr uint64_t kNullCode = 0x9E3779B97F4A7C15;
-constexpr uint64_t kNanCode = 0x7FF8000000000000;
-
-// Hashes the texts whose size is within the bounds. XXH3 branches on such ranges; taking one at a
-// time spares a misprediction for every other row.
-template <size_t Least, size_t Most>
-size_t hash_sizes(const Text* texts, const uint8_t* sizes, size_t rows, uint64_t* out,
-                  Arena& arena) {
-  Bool* in_range = arena.allocate<Bool>(rows);
-  for_each_row(rows, [=](size_t i) {
-    in_range[i] = static_cast<uint8_t>(sizes[i] - Least) <= Most - Least;
-  });
-  auto* selected = arena.allocate<RowIndex>(rows);
-  const size_t count = select_true(in_range, rows, selected);
-  for (size_t i = 0; i < count; ++i) {
-    const Text text = texts[selected[i]];
-    if constexpr (Most == UINT8_MAX) {
-      out[selected[i]] = hash_bytes(text.view());
-    } else {
-      if (text.size < Least || text.size > Most) __builtin_unreachable();
-      out[selected[i]] = XXH3_64bits(text.data, text.size);
-    }
-  }
-  return count;
-}
-
-[[gnu::flatten]] void text_codes(const Text* texts, size_t rows, uint64_t* out, Arena& arena) {
-  const Arena::Mark mark = arena.mark();
-  auto* sizes = arena.allocate<uint8_t>(rows);
-  for_each_row(rows, [=](size_t i) {
-    sizes[i] = static_cast<uint8_t>(std::min<size_t>(texts[i].size, UINT8_MAX));
-  });
-  size_t done = hash_sizes<4, 8>(texts, sizes, rows, out, arena);
-  if (done < rows) done += hash_sizes<9, 16>(texts, sizes, rows, out, arena);
-  if (done < rows) done += hash_sizes<0, 3>(texts, sizes, rows, out, arena);
-  if (done < rows) done += hash_sizes<17, 32>(texts, sizes, rows, out, arena);
-  if (done < rows) hash_sizes<33, UINT8_MAX>(texts, sizes, rows, out, arena);
-  arena.rewind(mark);
-}
 
 void time_codes(const int64_t* ticks, TimeUnit unit, size_t rows, uint64_t* out) {
   if (unit == TimeUnit::Nano) {
@@ -104,13 +63,8 @@ void plain_codes(const T* values, size_t rows, uint64_t* out, Arena& arena) {
     text_codes(values, rows, out, arena);
   } else if constexpr (std::is_same_v<T, Int128>) {
     for (size_t i = 0; i < rows; ++i) out[i] = XXH3_64bits(&values[i], sizeof(T));
-  } else if constexpr (std::is_floating_point_v<T>) {
-    for_each_row(rows, [=](size_t i) {
-      const double number = values[i] + 0.0;  // -0.0 becomes 0.0.
-      out[i] = number != number ? kNanCode : std::bit_cast<uint64_t>(number);
-    });
   } else {
-    for_each_row(rows, [=](size_t i) { out[i] = static_cast<uint64_t>(+values[i]); });
+    for_each_row(rows, [=](size_t i) { out[i] = number_code(values[i]); });
   }
 }
 
@@ -127,9 +81,7 @@ const uint64_t* value_codes(const Vector& vector, const Type& type, size_t rows,
     const Vector of_entries{value_codes(vector.dictionary(), type, vector.entries, arena)};
     return gather(of_entries, TypeId::UInt64, vector.codes, rows, arena).as<uint64_t>();
   }
-  const bool is_own_code = type.is(TypeId::Int64) || type.is(TypeId::UInt64) ||
-                           (type.has_unit() && type.unit() == TimeUnit::Micro);
-  if (is_own_code && !vector.valid) return vector.as<uint64_t>();
+  if (is_own_code(type) && !vector.valid) return vector.as<uint64_t>();
 
   auto* out = arena.allocate<uint64_t>(rows);
   if (type.is(TypeId::Struct)) {

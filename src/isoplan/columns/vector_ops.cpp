@@ -5,8 +5,9 @@
 #include <cstring>
 
 #include "isoplan/columns/bits.h"
+#include "isoplan/columns/intrinsics.h"
 #include "isoplan/columns/patchwork.h"
-#include "isoplan/columns/simd.h"
+#include "isoplan/columns/selection.h"
 #include "isoplan/columns/text_copy.h"
 
 namespace isoplan {
@@ -24,21 +25,30 @@ constexpr auto kPositions = [] {
   return table;
 }();
 
-template <class T>
-T* take(const T* __restrict source, const RowIndex* __restrict rows, size_t count, Arena& arena) {
-  T* __restrict out = arena.allocate<T>(count);
-#pragma GCC unroll 4
-  for (size_t i = 0; i < count; ++i) out[i] = source[rows[i]];
-  return out;
+#ifdef ISOPLAN_X86
+[[ISOPLAN_AVX512]] size_t compress_positions(const Bool* mask, size_t rows, RowIndex* selected) {
+  __m512i positions = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  size_t count = 0;
+  for (size_t start = 0; start < rows; start += 64) {
+    uint64_t bits = mask_bits(mask + start, rows - start);
+    for (size_t quarter = 0; quarter < 4; ++quarter, bits >>= 16) {
+      const auto kept = static_cast<uint16_t>(bits);
+      _mm512_mask_storeu_epi32(selected + count, (1U << std::popcount(kept)) - 1,
+                               _mm512_maskz_compress_epi32(kept, positions));
+      count += std::popcount(kept);
+      positions = _mm512_add_epi32(positions, _mm512_set1_epi32(16));
+    }
+  }
+  return count;
 }
 
-Vector take_entries(const Vector& vector, const Type& type, const RowIndex* entries, size_t count,
-                    Arena& arena) {
-  const void* values = visit_entry_width(entry_width(type), [&]<class T>(Tag<T>) -> const void* {
-    return take(vector.as<T>(), entries, count, arena);
-  });
-  return {values, vector.valid ? take(vector.valid, entries, count, arena) : nullptr};
+[[ISOPLAN_AVX512]] size_t count_bits(const Bool* mask, size_t rows) {
+  size_t count = 0;
+  for (size_t start = 0; start < rows; start += 64)
+    count += std::popcount(mask_bits(mask + start, rows - start));
+  return count;
 }
+#endif
 
 void copy_texts(Text* texts, const Bool* valid, size_t rows, Arena& arena) {
   size_t bytes = 0;
@@ -88,8 +98,8 @@ Vector slice(const Vector& vector, const Type& type, size_t start) {
 
 Vector gather(const Vector& vector, const Type& type, const RowIndex* rows, size_t count,
               Arena& arena) {
-  if (vector.is_flat()) return take_entries(vector, type, rows, count, arena);
-  return {vector.values, vector.valid, take(vector.codes, rows, count, arena), vector.entries};
+  static constexpr RowIndex kNone = 0;
+  return gather(vector, type, Selection{count > 0 ? rows : &kNone, count}, arena);
 }
 
 Vector gather_or_null(const Vector& vector, const Type& type, const RowIndex* rows, size_t count,
@@ -116,7 +126,14 @@ Vector gather_or_null(const Vector& vector, const Type& type, const RowIndex* ro
 }
 
 Vector flatten(const Vector& vector, const Type& type, size_t rows, Arena& arena) {
-  return vector.is_flat() ? vector : take_entries(vector, type, vector.codes, rows, arena);
+  if (vector.is_flat()) return vector;
+  const auto decoded = [&]<class T>(const T* entries, size_t width) {
+    void* out = arena.allocate<char>(rows * width);
+    copy_decoded(entries, width, vector.entries, vector.codes, rows, out);
+    return static_cast<const T*>(out);
+  };
+  return {decoded(vector.values, entry_width(type)),
+          vector.valid ? decoded(vector.valid, 1) : nullptr};
 }
 
 Vector all_null(const Type& type, size_t rows, Arena& arena) {
@@ -182,6 +199,9 @@ Vector struct_member(const Vector& structs, const Type& type, size_t member, siz
 }
 
 size_t count_true(const Bool* mask, size_t rows) {
+#ifdef ISOPLAN_X86
+  if (kCpuLevel == CpuLevel::Avx512) return count_bits(mask, rows);
+#endif
   return vectorized([=] {
     size_t total = 0;
     // Narrow sums fill more lanes, and a block of this size cannot overflow one.
@@ -196,6 +216,9 @@ size_t count_true(const Bool* mask, size_t rows) {
 }
 
 size_t select_true(const Bool* mask, size_t rows, RowIndex* selected) {
+#ifdef ISOPLAN_X86
+  if (kCpuLevel == CpuLevel::Avx512) return compress_positions(mask, rows, selected);
+#endif
   return vectorized([=] {
     using Eight [[gnu::vector_size(8 * sizeof(RowIndex))]] = RowIndex;
     size_t count = 0;

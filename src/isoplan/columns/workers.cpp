@@ -4,10 +4,10 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
-#include <vector>
 
 #include <arrow/util/thread_pool.h>
 
+#include "isoplan/columns/helper_threads.h"
 #include "isoplan/types/parse.h"
 
 namespace isoplan {
@@ -82,24 +82,26 @@ void Workers::on_each_thread(size_t threads, FunctionRef<void(size_t)> body) {
   };
   std::mutex mutex;
   std::condition_variable finished;
-  size_t done = 0;
-  {
-    std::vector<std::jthread> helpers;
-    helpers.reserve(threads - 1);
+  int64_t busy = 0;
+  const auto count_off = [&] {
+    const std::lock_guard lock(mutex);
+    --busy;
+    finished.notify_one();
+  };
+  attempt([&] {
     for (size_t worker = 1; worker < threads; ++worker) {
-      helpers.emplace_back([&, worker] {
-        attempt([&] { body(worker); });
-        const std::lock_guard lock(mutex);
-        ++done;
-        finished.notify_one();
-      });
+      run_on_helper([&, worker] { attempt([&] { body(worker); }); }, count_off);
+      const std::lock_guard lock(mutex);
+      ++busy;
     }
-    attempt([&] { body(0); });
-    // Only this thread can notice a request to cancel, so it keeps looking while it waits.
-    std::unique_lock lock(mutex);
-    while (!finished.wait_for(lock, kPollInterval, [&] { return done == helpers.size(); })) {
-      attempt([&] { checkpoint(); });
-    }
+    body(0);
+  });
+  // Only this thread can notice a request to cancel, so it keeps looking while it waits.
+  std::unique_lock lock(mutex);
+  while (!finished.wait_for(lock, kPollInterval, [&] { return busy == 0; })) {
+    lock.unlock();
+    attempt([&] { checkpoint(); });
+    lock.lock();
   }
   if (cancelled_) std::rethrow_exception(cancellation_);
   failure.rethrow();

@@ -84,8 +84,11 @@ TEST(Arrow, EveryEncodingSurvivesSlicingSelectingAndStoring) {
         }
         auto* selected = arena.allocate<RowIndex>(rows);
         const size_t count = select_true(mask, rows, selected);
-        builder->append(vector, count == static_cast<size_t>(rows) ? nullptr : selected, count,
-                        arena);
+        const auto among = static_cast<size_t>(rows);
+        builder->append(
+            vector,
+            {count == among ? nullptr : selected, count, random() % 2 == 0 ? mask : nullptr, among},
+            arena);
       }
 
       const auto actual = arrow::MakeArray(builder->finish());

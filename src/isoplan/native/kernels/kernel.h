@@ -4,10 +4,10 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
-#include "isoplan/columns/simd.h"
-#include "isoplan/columns/vector.h"
 #include "isoplan/expr/expr.h"
+#include "isoplan/native/kernels/row_loop.h"
 
 namespace isoplan::native {
 
@@ -31,7 +31,9 @@ struct KernelCall {
   }
   template <class T>
   T* allocate_result() {
-    T* values = arena.allocate<T>(rows);
+    T* values = sizeof(T) == sizeof(uint64_t) && offered
+                    ? static_cast<T*>(std::exchange(offered, nullptr))
+                    : arena.allocate<T>(rows);
     result.values = values;
     return values;
   }
@@ -45,6 +47,8 @@ struct KernelCall {
   void reject_unless(const Bool* good);
 
   Bool* own_valid = nullptr;  // result.valid, once this call has its own copy.
+  // Room for a result of 8-byte entries: memory that is still in cache, or its final place.
+  void* offered = nullptr;
 };
 
 struct Kernel {
@@ -74,15 +78,21 @@ void add_nested_kernels(KernelTable& table);
 
 const KernelTable& kernel_table();
 
+// over_rows for the first operands of a call.
+template <class... In, class Body>
+uint64_t over_operands(const KernelCall& call, Body body) {
+  return [&]<size_t... Index>(std::index_sequence<Index...>) {
+    return over_rows(call.rows, body, Entries<In>(call.operands[Index])...);
+  }(std::index_sequence_for<In...>{});
+}
+
 // result[row] = op(operands[row]...), vectorized. For short, branch-free operations.
 template <class Out, class... In, class Op>
 void map_rows(KernelCall& call, Op op) {
-  Out* out = call.allocate_result<Out>();
-  [&]<size_t... Index>(std::index_sequence<Index...>) {
-    [&](const In*... in) {
-      for_each_row(call.rows, [=](size_t row) { out[row] = op(in[row]...); });
-    }(call.operand<In>(Index)...);
-  }(std::index_sequence_for<In...>{});
+  over_operands<In...>(call, [op, out = call.allocate_result<Out>()](size_t row, const In&... in) {
+    out[row] = op(in...);
+    return uint64_t{0};
+  });
 }
 
 // The same for `bool op(operands[row]..., Out& result)`, where false rejects the row.
@@ -90,11 +100,10 @@ template <class Out, class... In, class Op>
 void map_rows_checked(KernelCall& call, Op op) {
   Out* out = call.allocate_result<Out>();
   Bool* good = call.arena.allocate<Bool>(call.rows);
-  [&]<size_t... Index>(std::index_sequence<Index...>) {
-    [&](const In*... in) {
-      for_each_row(call.rows, [=](size_t row) { good[row] = op(in[row]..., out[row]); });
-    }(call.operand<In>(Index)...);
-  }(std::index_sequence_for<In...>{});
+  over_operands<In...>(call, [=](size_t row, const In&... in) {
+    good[row] = op(in..., out[row]);
+    return uint64_t{0};
+  });
   call.reject_unless(good);
 }
 

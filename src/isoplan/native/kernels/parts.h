@@ -38,16 +38,9 @@ void map_each_checked(KernelCall& call, Op op) {
 template <class Out, class... In, class Op>
 bool try_map_rows(KernelCall& call, Op op) {
   Out* out = call.allocate_result<Out>();
-  return [&]<size_t... Index>(std::index_sequence<Index...>) {
-    return [&](const In*... in) {
-      return vectorized([=, rows = call.rows] {
-        uint64_t doubts = 0;
-        ISOPLAN_INDEPENDENT_ROWS
-        for (size_t row = 0; row < rows; ++row) doubts |= op(in[row]..., out[row]);
-        return doubts == 0;
-      });
-    }(call.operand<In>(Index)...);
-  }(std::index_sequence_for<In...>{});
+  return over_operands<In...>(call, [=](size_t row, const In&... in) -> uint64_t {
+           return op(in..., out[row]);
+         }) == 0;
 }
 
 // Other than zero unless -2^Bits <= number < 2^Bits.

@@ -20,12 +20,14 @@ class KernelRunner {
   };
 
   KernelRunner(const Expr& call, Kernel kernel, std::vector<Operand> operands, RowSet set,
-               Register rejected)
+               Register result, Register rejected)
       : run_(std::move(kernel.run)),
         operands_(std::move(operands)),
         type_(call.type()),
         set_(set),
+        result_(result),
         rejected_(rejected),
+        gives_words_(entry_width(type_) == sizeof(uint64_t)),
         takes_dictionaries_(kernel.takes_dictionaries),
         passes_nulls_on_(call.function().nulls == Function::Nulls::Propagate ||
                          call.function().nulls == Function::Nulls::Adds) {}
@@ -33,15 +35,17 @@ class KernelRunner {
   Vector operator()(Machine& machine) const {
     const size_t rows = machine.rows(set_);
     if (const Vector* dictionary = only_dictionary(machine)) {
-      const KernelCall call = invoke(machine, dictionary->entries, true);
+      const KernelCall call = invoke(machine, dictionary->entries, true, nullptr);
       // A rejected entry may be one that no row uses.
       if (!call.rejected) {
         const Vector entries = flatten(call.result, type_, dictionary->entries, machine.arena);
         machine.registers[rejected_] = {};
+        machine.keep(result_);
         return {entries.values, entries.valid, dictionary->codes, dictionary->entries};
       }
     }
-    const KernelCall call = invoke(machine, rows, false);
+    const KernelCall call =
+        invoke(machine, rows, false, gives_words_ ? machine.words_for(result_) : nullptr);
     machine.registers[rejected_] = {call.rejected};
     return call.result;
   }
@@ -61,22 +65,30 @@ class KernelRunner {
     return found;
   }
 
-  KernelCall invoke(Machine& machine, size_t rows, bool on_entries) const {
+  KernelCall invoke(Machine& machine, size_t rows, bool on_entries, void* offered) const {
     Arena& arena = machine.arena;
     auto* vectors = arena.allocate<Vector>(operands_.size());
-    KernelCall call{.operands = {vectors, operands_.size()}, .rows = rows, .arena = arena};
+    KernelCall call{
+        .operands = {vectors, operands_.size()}, .rows = rows, .arena = arena, .offered = offered};
     for (size_t i = 0; i < operands_.size(); ++i) {
       Vector& vector = vectors[i] = machine.registers[operands_[i].where];
       if (on_entries) vector = vector.dictionary();
-      if (!takes_dictionaries_) vector = flatten(vector, operands_[i].type, rows, arena);
+      if (operands_[i].is_constant) vector.entries = kSameInEveryRow;
+      if (!vector.is_flat() && !takes_dictionaries_)
+        vector = flatten(vector, operands_[i].type, rows, arena);
       if (passes_nulls_on_ && vector.valid) {
-        const Vector valid{.values = vector.valid, .codes = vector.codes};
+        const Vector valid{vector.valid, nullptr, vector.codes, vector.entries};
         call.result.valid =
             both(call.result.valid, flatten(valid, TypeId::Boolean, rows, arena).as<Bool>(), rows,
                  arena);
       }
     }
     run_(call);
+    if (call.result.is_flat()) call.result.entries = 0;
+    for (const Operand& operand : operands_) {
+      if (call.result.values == machine.registers[operand.where].values)
+        machine.keep(operand.where);
+    }
     return call;
   }
 
@@ -84,7 +96,9 @@ class KernelRunner {
   std::vector<Operand> operands_;
   Type type_;
   RowSet set_;
+  Register result_;
   Register rejected_;
+  bool gives_words_;
   bool takes_dictionaries_;
   bool passes_nulls_on_;
 };
@@ -106,7 +120,7 @@ bool same_call(const Expr& a, const Expr& b) {
 }  // namespace
 
 Diagnostic at_row(Diagnostic failure, const Machine& machine, Register feed_rows, size_t row) {
-  const RowIndex* selection = machine.selection(feed_rows);
+  const RowIndex* selection = machine.registers[feed_rows].as<RowIndex>();
   failure.row = machine.part->first_row +
                 static_cast<int64_t>(machine.start + (selection ? selection[row] : row));
   if (machine.feed.step > 0) {
@@ -183,9 +197,11 @@ ExpressionCompiler::Computed& ExpressionCompiler::find_or_compute(const Expr& ca
                     builder_.row_set(),
                     builder_.add_register(),
                     std::move(kernel.failure)};
-  builder_.compute(
-      builder_.here(computed.value), std::move(reads),
-      KernelRunner(call, std::move(kernel), std::move(inputs), computed.set, computed.rejected));
+  const Register result = builder_.here(computed.value);
+  KernelRunner runner(call, std::move(kernel), std::move(inputs), computed.set, result,
+                      computed.rejected);
+  builder_.compute(result, std::move(reads), std::move(runner)).only_looks =
+      !call.type().is_nested();
   return computed_.emplace(hash, std::move(computed))->second;
 }
 
@@ -207,9 +223,8 @@ void ExpressionCompiler::check(const Expr& call, Computed& computed, const Guard
     shown.emplace_back(reads.emplace_back(builder_.here(computed.operands[i])), operand.type());
   }
 
-  builder_.act(std::move(reads), [=, failure = computed.failure, rejected = computed.rejected,
-                                  set = computed.set,
-                                  target = std::string(target_)](Machine& machine) {
+  auto raise = [=, failure = computed.failure, rejected = computed.rejected, set = computed.set,
+                target = std::string(target_)](Machine& machine) {
     const Bool* bad = machine.registers[rejected].as<Bool>();
     for (size_t row = 0; bad && row < machine.rows(set); ++row) {
       const auto holds = [&](const std::pair<Register, bool>& condition) {
@@ -230,7 +245,8 @@ void ExpressionCompiler::check(const Expr& call, Computed& computed, const Guard
       throw data_error(std::move(diagnostic));
     }
     return true;
-  });
+  };
+  builder_.act(std::move(reads), std::move(raise)).only_looks = true;
 }
 
 }  // namespace isoplan::native

@@ -1,77 +1,102 @@
 #include "isoplan/native/pipeline/incremental_hash.h"
 
+#include <utility>
+
 #include "isoplan/columns/row_sums.h"
 #include "isoplan/columns/value_code.h"
 
 namespace isoplan::native {
-namespace {
-
-// The positions of the columns of `a` that `b` does not have with the same name and value.
-std::vector<size_t> missing_from(const Columns& a, const Columns& b) {
-  std::vector<size_t> missing;
-  const bool same_names = a.schema.is_copy_of(b.schema);
-  for (size_t i = 0; i < a.values.size(); ++i) {
-    const auto other = same_names ? i : b.schema.find(a.schema[i].name);
-    if (!other || b.values[*other] != a.values[i]) missing.push_back(i);
-  }
-  return missing;
-}
-
-}  // namespace
 
 Register IncrementalHash::sums(const Columns& columns) {
-  std::vector<size_t> gone = missing_from(summed_, columns);
+  // The terms of columns that keep their name and value move here. Those left behind must go.
+  std::vector<ValueId> kept(columns.values.size(), kNoValue);
+  const std::vector<Field>& before = summed_.schema.fields();
+  const std::vector<Field>& after = columns.schema.fields();
+  for (size_t i = 0; i < kept.size(); ++i) {
+    const bool stays = i < before.size() && (&before == &after || before[i].name == after[i].name);
+    const auto old = stays ? i : summed_.schema.find(after[i].name);
+    if (old && summed_.values[*old] == columns.values[i]) std::swap(kept[i], terms_[*old]);
+  }
+  std::vector<ValueId> gone = std::exchange(terms_, std::move(kept));
+  std::erase(gone, kNoValue);
+
   // When most columns go, it is less work to start afresh.
-  if (2 * gone.size() >= summed_.values.size()) {
+  const bool afresh = 2 * gone.size() > before.size();
+  if (afresh) {
     gone.clear();
-    summed_ = {};
     sums_ = kNoValue;
   }
-  for (const size_t i : gone)
-    sums_ = change(sums_, false, summed_.schema[i].name, summed_.values[i]);
-  for (const size_t i : missing_from(columns, summed_))
-    sums_ = change(sums_, true, columns.schema[i].name, columns.values[i]);
+  for (size_t i = 0; i < terms_.size(); ++i) {
+    if (terms_[i] != kNoValue && !afresh) continue;
+    if (terms_[i] == kNoValue) terms_[i] = terms(after[i].name, columns.values[i]);
+    sums_ = swap(sums_, terms_[i], gone.empty() ? kNoValue : gone.back());
+    if (!gone.empty()) gone.pop_back();
+  }
+  for (const ValueId removed : gone) sums_ = swap(sums_, kNoValue, removed);
   summed_ = columns;
   return locate(sums_);
 }
 
 Register IncrementalHash::sums_without(const std::vector<std::string>& names) {
   ValueId sums = sums_;
-  for (const std::string& name : names) sums = change(sums, false, name, summed_[name]);
+  for (const std::string& name : names)
+    sums = swap(sums, kNoValue, terms_[summed_.schema.index(name)]);
   return locate(sums);
 }
 
+// Kept apart from the terms where they are costly, since a new name needs the same codes.
 ValueId IncrementalHash::codes(ValueId value) {
+  const Type type = builder_.type(value);
+  if (!type.is_bytes() && !type.is_nested()) return value;
   if (const auto known = codes_.find(value); known != codes_.end()) return known->second;
   const Register values = builder_.here(value);
   const ValueId result = codes_[value] = builder_.add_value(TypeId::UInt64);
   builder_.compute(builder_.here(result), {values},
-                   [values, type = builder_.type(value), set = builder_.row_set(),
-                    is_constant = builder_.is_constant(value)](Machine& machine) {
+                   [values, type, set = builder_.row_set(),
+                    is_constant = builder_.is_constant(value)](Machine& machine) -> Vector {
+                     const Vector& vector = machine.registers[values];
                      const size_t rows = machine.rows(set);
-                     const uint64_t* codes = value_codes(machine.registers[values], type,
-                                                         is_constant ? 1 : rows, machine.arena);
-                     return Vector{is_constant ? machine.arena.filled(rows, *codes) : codes};
+                     Arena& arena = machine.arena;
+                     if (is_constant)
+                       return {arena.filled(rows, *value_codes(vector, type, 1, arena))};
+                     if (vector.is_flat() || vector.entries > rows)
+                       return {value_codes(vector, type, rows, arena)};
+                     return {value_codes(vector.dictionary(), type, vector.entries, arena), nullptr,
+                             vector.codes, vector.entries};
                    });
   return result;
 }
 
-ValueId IncrementalHash::change(ValueId sums, bool add, const std::string& name, ValueId value) {
-  const Register terms = builder_.here(codes(value));
-  const Register before = locate(sums);
+ValueId IncrementalHash::terms(const std::string& name, ValueId value) {
+  const ValueId coded = codes(value);
+  const Register values = builder_.here(coded);
   const ValueId result = builder_.add_value(TypeId::UInt64);
-  builder_.compute(
-      builder_.here(result), {terms, before},
-      [terms, before, add, name = name_code(name), set = builder_.row_set()](Machine& machine) {
-        return Vector{with_term(
-            machine.registers[before].as<uint64_t>(), add ? TermSign::Add : TermSign::Subtract,
-            machine.registers[terms].as<uint64_t>(), name, machine.rows(set), machine.arena)};
+  builder_.compute_words(builder_.here(result), {values},
+                         [values, type = builder_.type(coded), name = name_code(name),
+                          set = builder_.row_set()](Machine& machine, uint64_t* out) {
+                           column_terms(machine.registers[values], type, name, machine.rows(set),
+                                        out, machine.arena);
+                         });
+  return result;
+}
+
+ValueId IncrementalHash::swap(ValueId sums, ValueId added, ValueId removed) {
+  if (sums == kNoValue && removed == kNoValue) return added;
+  const Register before = locate(sums);
+  const Register plus = locate(added);
+  const Register minus = locate(removed);
+  const ValueId result = builder_.add_value(TypeId::UInt64);
+  builder_.compute_words(
+      builder_.here(result), {before, plus, minus},
+      [before, plus, minus, set = builder_.row_set()](Machine& machine, uint64_t* out) {
+        const auto words = [&](Register where) { return machine.registers[where].as<uint64_t>(); };
+        swap_terms(words(before), words(plus), words(minus), machine.rows(set), out);
       });
   return result;
 }
 
-Register IncrementalHash::locate(ValueId sums) {
-  return sums == kNoValue ? builder_.add_register() : builder_.here(sums);
+Register IncrementalHash::locate(ValueId words) {
+  return words == kNoValue ? builder_.nothing() : builder_.here(words);
 }
 
 }  // namespace isoplan::native

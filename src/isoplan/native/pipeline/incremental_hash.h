@@ -18,11 +18,13 @@ class IncrementalHash {
 
  private:
   ValueId codes(ValueId value);
-  ValueId change(ValueId sums, bool add, const std::string& name, ValueId value);
-  Register locate(ValueId sums);
+  ValueId terms(const std::string& name, ValueId value);
+  ValueId swap(ValueId sums, ValueId added, ValueId removed);
+  Register locate(ValueId words);
 
   ProgramBuilder& builder_;
   Columns summed_;
+  std::vector<ValueId> terms_;  // Of each column of `summed_`.
   ValueId sums_ = kNoValue;
   std::unordered_map<ValueId, ValueId> codes_;
 };

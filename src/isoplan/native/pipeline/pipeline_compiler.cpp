@@ -76,8 +76,10 @@ bool PipelineCompiler::filter(const ir::Node& node) {
   builder_.act({mask}, [mask, selection, set = builder_.row_set()](Machine& machine) {
     const size_t rows = machine.rows(set - 1);
     auto* selected = machine.arena.allocate<RowIndex>(rows);
-    const size_t kept = select_true(machine.registers[mask].as<Bool>(), rows, selected);
-    machine.registers[selection] = {kept == rows ? nullptr : selected};
+    const Bool* holds = machine.registers[mask].as<Bool>();
+    const size_t kept = select_true(holds, rows, selected);
+    machine.registers[selection] =
+        kept == rows ? Vector() : Machine::as_register({selected, kept, holds, rows});
     machine.enter(set, kept);
     return kept > 0;
   });
@@ -119,17 +121,17 @@ std::shared_ptr<Tally> PipelineCompiler::observe(const ir::Node& node) {
   masks.reserve(observe.counts.size());
   for (const Expr& condition : observe.counts) masks.push_back(truth(compile(condition)));
   const Register sums =
-      observe.hash || observe.order_hash ? hash_->sums(columns_) : builder_.add_register();
+      observe.hash || observe.order_hash ? hash_->sums(columns_) : builder_.nothing();
   const Register exact = observe.approximate_columns.empty()
-                             ? builder_.add_register()
+                             ? builder_.nothing()
                              : hash_->sums_without(observe.approximate_columns);
   std::vector<Register> reads = masks;
   reads.insert(reads.end(), {sums, exact});
 
   builder_.need_every_row();
-  builder_.act(std::move(reads), [tally, masks, sums, exact,
-                                  place = observe.order_hash ? first_place() : nullptr,
-                                  set = builder_.row_set()](Machine& machine) {
+  auto count = [tally, masks = std::move(masks), sums, exact,
+                place = observe.order_hash ? first_place() : nullptr,
+                set = builder_.row_set()](Machine& machine) {
     const size_t rows = machine.rows(set);
     const auto* row_sums = machine.registers[sums].as<uint64_t>();
     Observation& seen = tally->shares[machine.worker].seen;
@@ -142,7 +144,8 @@ std::shared_ptr<Tally> PipelineCompiler::observe(const ir::Node& node) {
           static_cast<int64_t>(count_true(machine.registers[masks[i]].as<Bool>(), rows));
     }
     return true;
-  });
+  };
+  builder_.act(std::move(reads), std::move(count)).only_looks = true;
   return tally;
 }
 
@@ -163,8 +166,8 @@ bool PipelineCompiler::expand(const ir::Node& node, const std::vector<std::strin
                                        builder_.add_value(field.type)));
   }
   builder_.allow_more_rows_than_fed();
-  builder_.act(reads, [reads, writes, selection, expander = std::move(expander),
-                       set = builder_.row_set(), &workers = context_.workers](Machine& machine) {
+  auto multiply = [reads, writes, selection, expander = std::move(expander),
+                   set = builder_.row_set(), &workers = context_.workers](Machine& machine) {
     const auto emit = [&](const RowIndex* rows, size_t count, std::span<const Vector> columns) {
       if (count == 0) return;
       workers.checkpoint();
@@ -175,7 +178,8 @@ bool PipelineCompiler::expand(const ir::Node& node, const std::vector<std::strin
     };
     expander->expand(make_morsel(machine, reads, set - 1), machine.program.morsel_rows, emit);
     return false;
-  });
+  };
+  builder_.act(reads, std::move(multiply)).repeats_rest = true;
   return true;
 }
 

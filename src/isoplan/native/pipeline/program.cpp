@@ -27,7 +27,8 @@ Machine::Machine(const Program& program, const Feed& feed, size_t worker, Turnst
       registers(program.initial_registers),
       nanoseconds(program.instructions.size()),
       turnstile_(turnstile),
-      sets_(program.row_sets) {}
+      sets_(program.row_sets),
+      words_(registers.size()) {}
 
 void Machine::begin_part(const Part& next) {
   part = &next;
@@ -38,6 +39,7 @@ void Machine::begin_part(const Part& next) {
 void Machine::run_morsel(size_t first, size_t rows) {
   start = first;
   arena.reset();
+  spare_words_.clear();
   enter(0, rows);
   prefetcher_.clear();
   if (const size_t next = first + rows; next < part->rows) {
@@ -56,6 +58,16 @@ void Machine::run_morsel(size_t first, size_t rows) {
   }
 }
 
+uint64_t* Machine::words_for(Register result) {
+  if (result < program.final_places.size() && program.final_places[result]) {
+    if (void* place = program.final_places[result](*this)) return static_cast<uint64_t*>(place);
+  }
+  if (spare_words_.empty()) return words_[result] = arena.allocate<uint64_t>(program.morsel_rows);
+  words_[result] = spare_words_.back();
+  spare_words_.pop_back();
+  return words_[result];
+}
+
 void Machine::enter(RowSet set, size_t rows) {
   sets_[set] = {.rows = rows, .position = sets_[set].position + sets_[set].rows};
 }
@@ -66,6 +78,7 @@ void Machine::run_rest() {
   clock(caller);
   run_from(caller + 1);
   arena.rewind(mark);
+  spare_words_.clear();
   current_ = caller;
 }
 
@@ -76,6 +89,9 @@ void Machine::run_from(size_t first) {
     current_ = i;
     prefetcher_.fetch_share(program.instructions.size());
     const bool go_on = program.instructions[i].run(*this);
+    for (const Register read : program.instructions[i].reads) {
+      if (uint64_t* words = std::exchange(words_[read], nullptr)) spare_words_.push_back(words);
+    }
     clock(i);
     if (go_on) continue;
     const size_t branch = program.instructions[i].branch;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "isoplan/columns/selection.h"
 #include "isoplan/ir/node.h"
 #include "isoplan/native/pipeline/feed.h"
 #include "isoplan/native/pipeline/prefetcher.h"
@@ -12,7 +13,7 @@ namespace isoplan::native {
 class Turnstile;
 struct Machine;
 
-// Names a vector. A selection is one too: its values are row numbers, or absent for "all rows".
+// Names a vector. A selection is one too: see Machine::selection.
 using Register = uint32_t;
 inline constexpr Register kNoRegister = UINT32_MAX;
 
@@ -23,12 +24,17 @@ using RowSet = uint32_t;
 struct Instruction {
   // False ends the morsel.
   std::function<bool(Machine&)> run;
+  // In a finished program, only those whose memory can be used again after this instruction.
   std::vector<Register> reads;
   // An instruction that only computes this register is dropped if nothing reads it.
   Register result = kNoRegister;
   const ir::Origin* origin = nullptr;
   // Those of a side branch share a number above 0; false then ends only the branch.
   size_t branch = 0;
+  // Whether nothing that it leaves points into the entries of what it reads, unless it calls
+  // Machine::keep.
+  bool only_looks = false;
+  bool repeats_rest = false;  // Whether it calls Machine::run_rest.
 };
 
 // A run of row-wise operators, compiled. A morsel goes through all of it while it is in cache.
@@ -41,6 +47,8 @@ struct Program {
   std::vector<size_t> part_columns;
   std::vector<std::string> requested_columns;
   std::vector<size_t> loaded_columns;  // Those whose values an instruction reads.
+  // By register, for some whose entries go to a result as they are: where the current rows' will.
+  std::vector<std::function<void*(Machine&)>> final_places;
   // Whether something counts or checks the rows, so that all of them must pass.
   bool needs_every_row = false;
   Arena constants;
@@ -64,9 +72,19 @@ struct Machine {
   size_t rows(RowSet set) const { return sets_[set].rows; }
   // As Morsel::position.
   uint64_t position(RowSet set) const { return sets_[set].position; }
-  const RowIndex* selection(Register selection) const {
-    return registers[selection].as<RowIndex>();
+  // The rows of `set`, from the register that holds them. An empty one stands for all rows.
+  Selection selection(Register where, RowSet set) const {
+    const Vector& held = registers[where];
+    return {held.as<RowIndex>(), rows(set), held.valid, held.entries};
   }
+  static Vector as_register(const Selection& selection) {
+    return {selection.rows, selection.mask, nullptr, static_cast<RowIndex>(selection.among)};
+  }
+
+  // Room for a morsel of 8-byte entries. After their last reader it serves another result, so that
+  // a long program stays in the cache.
+  uint64_t* words_for(Register result);
+  void keep(Register where) { words_[where] = nullptr; }
 
   void begin_part(const Part& next);
   void run_morsel(size_t first, size_t rows);
@@ -90,6 +108,8 @@ struct Machine {
   Turnstile& turnstile_;
   Prefetcher prefetcher_;
   std::vector<SetState> sets_;
+  std::vector<uint64_t*> words_;  // By register.
+  std::vector<uint64_t*> spare_words_;
   size_t current_ = 0;
   size_t morsels_ = 0;
   int64_t last_tick_ = 0;  // 0 when this morsel is not timed.

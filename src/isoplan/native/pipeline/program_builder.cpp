@@ -1,5 +1,7 @@
 #include "isoplan/native/pipeline/program_builder.h"
 
+#include <utility>
+
 #include "isoplan/columns/vector_ops.h"
 #include "isoplan/types/error.h"
 
@@ -9,7 +11,7 @@ namespace {
 // A morsel's vectors should stay in a core's second-level cache. Below the smallest size the cost
 // of each instruction's call shows, and above the largest a vector leaves the first-level cache.
 constexpr size_t kCacheBytes = size_t{768} << 10;
-constexpr size_t kFewestRows = 512;
+constexpr size_t kFewestRows = 1'024;
 constexpr size_t kMostRows = 2'048;
 
 }  // namespace
@@ -89,9 +91,8 @@ Register ProgramBuilder::here(ValueId value) {
   const Slot& slot = move(value, row_set());
   compute(slot.where, {from.values, from.selection},
           [from, type = slot.type, set = slot.set](Machine& machine) {
-            const Vector& values = machine.registers[from.values];
-            const RowIndex* rows = machine.selection(from.selection);
-            return rows ? gather(values, type, rows, machine.rows(set), machine.arena) : values;
+            return gather(machine.registers[from.values], type,
+                          machine.selection(from.selection, set), machine.arena);
           });
   return slot.where;
 }
@@ -122,18 +123,24 @@ Register ProgramBuilder::selection_from(RowSet set) {
     const Register inner = selections_[known.up_to];
     known = {known.up_to + 1, add_register()};
     compute(known.selection, {outer, inner}, [outer, inner, set = known.up_to](Machine& machine) {
-      if (!machine.selection(outer)) return machine.registers[inner];
-      if (!machine.selection(inner)) return machine.registers[outer];
-      return gather(machine.registers[outer], TypeId::UInt32, machine.selection(inner),
-                    machine.rows(set), machine.arena);
+      return Machine::as_register(
+          compose(machine.selection(outer, set - 1), machine.selection(inner, set), machine.arena));
     });
   }
   return known.selection;
 }
 
-void ProgramBuilder::act(std::vector<Register> reads, std::function<bool(Machine&)> run) {
-  program_->instructions.push_back(
-      {.run = std::move(run), .reads = std::move(reads), .origin = origin_, .branch = branch_});
+Instruction& ProgramBuilder::act(std::vector<Register> reads, std::function<bool(Machine&)> run) {
+  return program_->instructions.emplace_back(Instruction{
+      .run = std::move(run), .reads = std::move(reads), .origin = origin_, .branch = branch_});
+}
+
+void ProgramBuilder::offer_final_place(ValueId value, std::function<void*(Machine&)> place) {
+  const Slot& slot = values_[value];
+  // A side branch may hand its result on while later instructions still read the value.
+  if (branch_ > 0 || slot.set != row_set() || entry_width(slot.type) != sizeof(uint64_t)) return;
+  program_->final_places.resize(register_widths_.size());
+  program_->final_places[slot.where] = std::move(place);
 }
 
 std::vector<bool> ProgramBuilder::drop_dead_instructions() {
@@ -150,9 +157,34 @@ std::vector<bool> ProgramBuilder::drop_dead_instructions() {
   return live;
 }
 
-size_t ProgramBuilder::fit_morsel_to_cache(const std::vector<bool>& live) const {
+// Leaves in each instruction's reads those that it is the last to need, and in `lasting` the
+// others.
+void ProgramBuilder::find_last_reads(std::vector<bool>& lasting) {
+  auto& instructions = program_->instructions;
+  // The part of the program that makes each register which only that part looks at; else 0.
+  std::vector<uint32_t> home(lasting.size());
+  uint32_t part = 1;
+  for (const Instruction& instruction : instructions) {
+    for (const Register read : instruction.reads) {
+      if (!instruction.only_looks || home[read] != part) home[read] = 0;
+    }
+    const Register result = instruction.result;
+    if (result != kNoRegister && instruction.only_looks && register_widths_[result] == 8)
+      home[result] = part;
+    part += static_cast<uint32_t>(instruction.repeats_rest);
+  }
+  for (size_t i = instructions.size(); i-- > 0;) {
+    std::erase_if(instructions[i].reads, [&](Register read) {
+      if (std::exchange(home[read], 0) == 0) return true;
+      lasting[read] = false;
+      return false;
+    });
+  }
+}
+
+size_t ProgramBuilder::fit_morsel_to_cache(const std::vector<bool>& lasting) const {
   size_t row_bytes = 1;
-  for (size_t i = 0; i < live.size(); ++i) row_bytes += live[i] ? register_widths_[i] : 0;
+  for (size_t i = 0; i < lasting.size(); ++i) row_bytes += lasting[i] ? register_widths_[i] : 0;
   const size_t fitting = std::clamp(kCacheBytes / row_bytes / 64 * 64, kFewestRows, kMostRows);
   constexpr size_t kMostBytes = size_t{64} << 20;
   return std::max(fitting, std::min(preferred_rows_, kMostBytes / row_bytes));
@@ -162,7 +194,9 @@ std::shared_ptr<Program> ProgramBuilder::finish(size_t morsel_rows, bool read_al
   const std::vector<bool> live = drop_dead_instructions();
   Program& program = *program_;
 
-  program.morsel_rows = morsel_rows > 0 ? morsel_rows : fit_morsel_to_cache(live);
+  std::vector<bool> lasting = live;
+  find_last_reads(lasting);
+  program.morsel_rows = morsel_rows > 0 ? morsel_rows : fit_morsel_to_cache(lasting);
   if (const auto rows = feed_.rows(); rows && !multiplies_rows_) {
     program.morsel_rows = std::clamp<size_t>(*rows, 1, program.morsel_rows);
   }
@@ -186,8 +220,8 @@ std::shared_ptr<Program> ProgramBuilder::finish(size_t morsel_rows, bool read_al
     const Slot& slot = values_[id];
     if (!live[slot.where]) continue;
     const Vector one = vector_of({&*slot.constant, 1}, slot.type, program.constants);
-    program.initial_registers[slot.where] =
-        gather(one, slot.type, zeros, program.morsel_rows, program.constants);
+    program.initial_registers[slot.where] = flatten({one.values, one.valid, zeros, 1}, slot.type,
+                                                    program.morsel_rows, program.constants);
   }
   return std::move(program_);
 }

@@ -30,6 +30,8 @@ class ProgramBuilder {
   // A value that the caller's next instruction writes for the current rows.
   ValueId add_value(Type type);
   Register add_register();
+  // A register that stays empty: as a selection, it is all rows.
+  Register nothing() const { return all_rows_; }
 
   const Type& type(ValueId value) const { return values_[value].type; }
   bool is_constant(ValueId value) const { return values_[value].constant.has_value(); }
@@ -52,15 +54,28 @@ class ProgramBuilder {
   Register selection_from(RowSet set);
 
   // Adds an instruction that has an effect, or one that only computes a register.
-  void act(std::vector<Register> reads, std::function<bool(Machine&)> run);
+  Instruction& act(std::vector<Register> reads, std::function<bool(Machine&)> run);
   template <class Compute>
-  void compute(Register result, std::vector<Register> reads, Compute compute) {
-    act(std::move(reads), [result, compute = std::move(compute)](Machine& machine) {
-      machine.registers[result] = compute(machine);
-      return true;
-    });
-    program_->instructions.back().result = result;
+  Instruction& compute(Register result, std::vector<Register> reads, Compute compute) {
+    Instruction& added =
+        act(std::move(reads), [result, compute = std::move(compute)](Machine& machine) {
+          machine.registers[result] = compute(machine);
+          return true;
+        });
+    added.result = result;
+    return added;
   }
+  // The same for `void fill(Machine&, uint64_t* out)`, which writes a word for each row.
+  template <class Fill>
+  void compute_words(Register result, std::vector<Register> reads, Fill fill) {
+    compute(result, std::move(reads), [result, fill = std::move(fill)](Machine& machine) {
+      uint64_t* out = machine.words_for(result);
+      fill(machine, out);
+      return Vector{out};
+    }).only_looks = true;
+  }
+  // Offers a value's kernel the place where the pipeline's last instruction will put its entries.
+  void offer_final_place(ValueId value, std::function<void*(Machine&)> place);
 
   // What `build` adds is a side branch: it may filter the rows, and later instructions see none of
   // it.
@@ -88,7 +103,8 @@ class ProgramBuilder {
   Register materialize(ValueId value);
   Slot& move(ValueId value, RowSet set);
   std::vector<bool> drop_dead_instructions();
-  size_t fit_morsel_to_cache(const std::vector<bool>& live) const;
+  void find_last_reads(std::vector<bool>& lasting);
+  size_t fit_morsel_to_cache(const std::vector<bool>& lasting) const;
 
   const Feed& feed_;
   std::shared_ptr<Program> program_ = std::make_shared<Program>();

@@ -36,6 +36,9 @@ void TableSink::attach(PipelineCompiler& compiler, std::span<const ValueId> valu
     if (table || (feed.source && writer_)) column.untouched = builder.untouched_column(values[i]);
     if (!column.untouched) {
       column.source = builder.selected(values[i]);
+      builder.offer_final_place(values[i], [this, i, set = builder.row_set()](Machine& machine) {
+        return builder_of(i, machine, machine.rows(set)).room_for(machine.rows(set));
+      });
       reads.insert(reads.end(), {column.source.values, column.source.selection});
     }
     // A field's metadata is part of its type to some libraries, as for a Polars Enum.
@@ -48,28 +51,33 @@ void TableSink::attach(PipelineCompiler& compiler, std::span<const ValueId> valu
   }
   arrow_schema_ = arrow::schema(std::move(fields));
   builder.act(std::move(reads), [this, set = builder.row_set()](Machine& machine) {
-    append(machine, machine.rows(set));
+    append(machine, set);
     return true;
   });
 }
 
-void TableSink::append(Machine& machine, size_t rows) {
-  Open& open = open_[machine.worker];
-  open.builders.resize(columns_.size());
-  bool is_full = (open.rows += rows) >= kMostBatchRows;
+ArrayBuilder& TableSink::builder_of(size_t column, const Machine& machine, size_t rows) {
+  auto& builders = open_[machine.worker].builders;
+  builders.resize(columns_.size());
+  if (!builders[column]) {
+    // Guess that the rest of the part keeps as large a share of its rows as this morsel did.
+    const size_t left = machine.part->rows - machine.start;
+    const size_t expected = std::min(left, rows * left / machine.rows(0) * 5 / 4 + 64);
+    builders[column] = ArrayBuilder::make(schema_[column].type, layout_, expected);
+  }
+  return *builders[column];
+}
+
+void TableSink::append(Machine& machine, RowSet set) {
+  const size_t rows = machine.rows(set);
+  bool is_full = (open_[machine.worker].rows += rows) >= kMostBatchRows;
   for (size_t i = 0; i < columns_.size(); ++i) {
     const auto& [untouched, source] = columns_[i];
     if (untouched) continue;
-    auto& builder = open.builders[i];
-    if (!builder) {
-      // Guess that the rest of the part keeps as large a share of its rows as this morsel did.
-      const size_t left = machine.part->rows - machine.start;
-      const size_t expected = std::min(left, rows * left / machine.rows(0) * 5 / 4 + 64);
-      builder = ArrayBuilder::make(schema_[i].type, layout_, expected);
-    }
-    builder->append(machine.registers[source.values], machine.selection(source.selection), rows,
-                    machine.arena);
-    is_full |= builder->bytes() >= kMostColumnBytes;
+    ArrayBuilder& builder = builder_of(i, machine, rows);
+    builder.append(machine.registers[source.values], machine.selection(source.selection, set),
+                   machine.arena);
+    is_full |= builder.bytes() >= kMostColumnBytes;
   }
   if (is_full) flush(machine);
 }

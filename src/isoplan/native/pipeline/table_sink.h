@@ -32,7 +32,8 @@ class TableSink final : public Sink {
     size_t flushed = 0;  // Rows of this part in earlier batches.
   };
 
-  void append(Machine& machine, size_t rows);
+  ArrayBuilder& builder_of(size_t column, const Machine& machine, size_t rows);
+  void append(Machine& machine, RowSet set);
   void flush(Machine& machine);
 
   Schema schema_;

@@ -6,9 +6,10 @@
 
 namespace isoplan::native {
 
-// Each row from one flat vector where the mask is true, else from the other.
+// Each row from one flat vector where the mask is true, else from the other. `offered` is
+// as in KernelCall.
 Vector choose(const Bool* mask, const Vector& if_true, const Vector& if_false, const Type& type,
-              size_t rows, Arena& arena);
+              size_t rows, Arena& arena, void* offered = nullptr);
 
 // The validity of a flat vector, spelled out.
 inline const Bool* validity(const Vector& vector, size_t rows, Arena& arena) {

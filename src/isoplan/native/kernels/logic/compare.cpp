@@ -3,7 +3,8 @@
 #include <bit>
 #include <cmath>
 
-#include "isoplan/columns/simd.h"
+#include "isoplan/columns/intrinsics.h"
+#include "isoplan/native/kernels/row_loop.h"
 
 namespace isoplan::native {
 namespace {
@@ -46,12 +47,39 @@ template <class T, bool (*Test)(T, T)>
 const Bool* test_rows(const Vector& left, const Vector& right, size_t rows, Arena& arena,
                       Bool negate) {
   Bool* out = arena.allocate<Bool>(rows);
-  const auto body = [=, a = left.as<T>(), b = right.as<T>()](size_t row) {
-    out[row] = static_cast<Bool>(Test(a[row], b[row])) ^ negate;
+  const auto body = [=](size_t row, T a, T b) {
+    out[row] = static_cast<Bool>(Test(a, b)) ^ negate;
+    return uint64_t{0};
   };
-  for_each_row(rows, body);
+  over_rows(rows, body, Entries<T>(left), Entries<T>(right));
   return out;
 }
+
+struct ShortText {
+  uint64_t size;
+  uint64_t low;
+  uint64_t high;
+  uint64_t low_mask;
+  uint64_t high_mask;
+};
+
+#ifdef ISOPLAN_X86
+// Returns how many rows it did.
+[[ISOPLAN_AVX512]] size_t match_lanes(const Text* texts, ShortText pattern, size_t rows,
+                                      bool negate, Bool* out) {
+  const unsigned flipped = negate ? 0xFF : 0;
+  size_t row = 0;
+  for (; row + 8 <= rows; row += 8) {
+    const TextLanes text(texts + row);
+    const Lanes difference = ((text.low & pattern.low_mask) ^ pattern.low) |
+                             ((text.high & pattern.high_mask) ^ pattern.high) |
+                             (text.size ^ pattern.size);
+    const uint64_t matches = _pdep_u64(lanes_below(difference, 1) ^ flipped, 0x0101010101010101);
+    std::memcpy(out + row, &matches, sizeof matches);
+  }
+  return row;
+}
+#endif
 
 bool same_nested(const Nested& a, const Nested& b, const Type& type) {
   if (type.is(TypeId::Struct)) {
@@ -102,14 +130,23 @@ const Bool* equal_rows(const Vector& a, const Vector& b, const Type& type, size_
   });
 }
 
-const Bool* equal_to_word(const Text* texts, Text word, size_t rows, Arena& arena, bool negate) {
+const Bool* equal_to_short(const Text* texts, Text wanted, size_t rows, Arena& arena, bool negate) {
   Bool* __restrict out = arena.allocate<Bool>(rows);
-  const uint64_t bytes = text_word<0>(word);
-  const uint64_t mask = word.size < 8 ? (uint64_t{1} << 8 * word.size) - 1 : UINT64_MAX;
+  constexpr char kOnes[kPadding + 1] =
+      "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF";
+  const Text ones{kOnes, wanted.size};
+  const ShortText pattern{wanted.size, text_word<0>(wanted), text_word<1>(wanted),
+                          text_word<0>(ones), text_word<1>(ones)};
+  size_t row = 0;
+#ifdef ISOPLAN_X86
+  if (kCpuLevel == CpuLevel::Avx512) row = match_lanes(texts, pattern, rows, negate, out);
+#endif
 #pragma GCC unroll 4
-  for (size_t row = 0; row < rows; ++row) {
-    const uint64_t difference =
-        ((load_word(texts[row].data) & mask) ^ bytes) | (texts[row].size ^ word.size);
+  for (; row < rows; ++row) {
+    const Text text = texts[row];
+    const uint64_t difference = ((load_word(text.data) & pattern.low_mask) ^ pattern.low) |
+                                ((load_word(text.data + 8) & pattern.high_mask) ^ pattern.high) |
+                                (text.size ^ pattern.size);
     out[row] = static_cast<Bool>(difference == 0) ^ static_cast<Bool>(negate);
   }
   return out;

@@ -12,8 +12,8 @@ const Bool* equal_rows(const Vector& a, const Vector& b, const Type& type, size_
 const Bool* less_rows(const Vector& a, const Vector& b, const Type& type, size_t rows, Arena& arena,
                       bool negate = false);
 
-// For one text of at most 8 bytes, as most literals are.
-const Bool* equal_to_word(const Text* texts, Text word, size_t rows, Arena& arena, bool negate);
+// For one text of at most 16 bytes, as most literals are.
+const Bool* equal_to_short(const Text* texts, Text wanted, size_t rows, Arena& arena, bool negate);
 
 // One entry against another. Here null equals null, as it does inside lists and structs.
 bool same_entry(const Vector& a, size_t i, const Vector& b, size_t j, const Type& type);

@@ -22,12 +22,11 @@ KernelFactory comparison(decltype(&equal_rows) test, bool swap, bool negate) {
 KernelFactory equality(bool negate) {
   return [negate](const Expr& call) -> Kernel {
     const auto* text = call.args()[1].value().get_if<std::string>();
-    if (!text || text->size() > sizeof(uint64_t))
-      return comparison(equal_rows, false, negate)(call);
+    if (!text || text->size() > kTwoWords) return comparison(equal_rows, false, negate)(call);
     return {[negate](KernelCall& c) {
       if (c.rows == 0) return;
       c.result.values =
-          equal_to_word(c.operand<Text>(0), *c.operand<Text>(1), c.rows, c.arena, negate);
+          equal_to_short(c.operand<Text>(0), *c.operand<Text>(1), c.rows, c.arena, negate);
     }};
   };
 }
@@ -130,8 +129,9 @@ const Bool* true_rows(KernelCall& call, const Vector& condition) {
 void choose_branches(KernelCall& call, const Type& type) {
   call.result = call.operands.back();
   for (size_t end = call.operands.size() - 1; end > 0; end -= 2) {
-    call.result = choose(true_rows(call, call.operands[end - 2]), call.operands[end - 1],
-                         call.result, type, call.rows, call.arena);
+    call.result =
+        choose(true_rows(call, call.operands[end - 2]), call.operands[end - 1], call.result, type,
+               call.rows, call.arena, end == 2 ? call.offered : nullptr);
   }
 }
 
@@ -160,6 +160,11 @@ Kernel when_kernel(const Expr& call) {
   return {[labels = Literals(labels, call.type())](KernelCall& c) { choose_labels(c, labels); }};
 }
 
+Vector without_nulls(Vector vector) {
+  vector.valid = nullptr;
+  return vector;
+}
+
 // Goes through the operands in turn. `keeps` gives the rows where the result so far stays.
 using Keeps = const Bool* (*)(KernelCall&, const Vector& next, const Type&);
 
@@ -171,7 +176,8 @@ KernelFactory skipping_nulls(Keeps keeps) {
         const Bool* mask = keeps(c, next, type);
         if (!mask) return;
         const Bool* valid = c.result.valid;
-        c.result = choose(mask, {c.result.values}, {next.values}, type, c.rows, c.arena);
+        c.result = choose(mask, without_nulls(c.result), without_nulls(next), type, c.rows, c.arena,
+                          &next == &c.operands.back() ? c.offered : nullptr);
         if (valid && next.valid) c.result.valid = either(c, valid, next.valid);
       }
     }};
