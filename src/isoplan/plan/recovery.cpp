@@ -81,19 +81,39 @@ Schema repair(const Schema& schema, const std::vector<Diagnostic>& faults) {
   return edit.result();
 }
 
+// Whether the step would have no fault if that column of its input had that type.
+bool takes(const Step& step, StepContext context, const Field& field) {
+  std::vector<ir::NodePtr> inputs(context.inputs.begin(), context.inputs.end());
+  SchemaEdit edit(context.inputs.front()->schema);
+  edit.set(field.name, field.type);
+  inputs.front() = stand_in(edit.result());
+  context.inputs = inputs;
+  try {
+    StepEffects effects;
+    expand(step, context, effects);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 // Takes out the columns that a repair made up. What the step did to a misspelled column is put down
 // to the one that was probably meant.
 Schema without_repairs(const Schema& output, const Schema& input,
-                       const std::vector<Diagnostic>& faults) {
+                       const std::vector<Diagnostic>& faults,
+                       FunctionRef<bool(const Field&)> step_takes) {
   constexpr std::string_view kLead = "did you mean `";
   SchemaEdit edit(output);
   for (const Diagnostic& fault : faults) {
     if (!fault.column || !output.find(*fault.column)) continue;
     const Type& type = output.at(*fault.column).type;
     const auto index = input.find(*fault.column);
-    // Either the step or the column's type was a mistake, and there is no telling which.
+    // A step that only reads the column, or gives the type that it takes, leaves the wrong type for
+    // later steps to meet. Otherwise the step or the type was a mistake, and there is no telling
+    // which.
     if (index && fault.code == "wrong_type" && input[*index].type != type) {
-      edit.set(*fault.column, TypeId::Null);
+      const bool keeps_type = type.is(TypeId::Null) || step_takes({*fault.column, type});
+      edit.set(*fault.column, keeps_type ? input[*index].type : TypeId::Null);
     }
     if (index || fault.code != "unknown_column") continue;
     edit.remove(*fault.column);
@@ -184,7 +204,9 @@ Recovery::Outcome Recovery::recover(const Step& step, const StepContext& context
       StepEffects effects;
       const Schema output = expand(step, retry, effects).schema();
       // A column that may well exist stays, so that the steps after it find it too.
-      outcome.schema = outcome.faults.empty() ? output : without_repairs(output, input, repaired);
+      const auto step_takes = [&](const Field& field) { return takes(step, retry, field); };
+      outcome.schema =
+          outcome.faults.empty() ? output : without_repairs(output, input, repaired, step_takes);
       for (const Field& field : input) {
         if (!outcome.faults.empty() && !output.find(field.name)) perhaps_kept_.insert(field.name);
       }

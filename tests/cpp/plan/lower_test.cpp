@@ -61,6 +61,23 @@ TEST(Lower, StillFindsFaultsPastAnEarlierOne) {
             (Lines{"1 unknown_column nothing", "2 wrong_type year", "3 unknown_column typo"}));
 }
 
+TEST(Lower, ReportsEachStepThatMeetsAWrongType) {
+  EXPECT_EQ(faults_of(Plan()
+                          .then("str_upper", {"kg"})
+                          .then("math_abs", {"kg"})
+                          .then("str_lower", {"kg"})
+                          .then("dt_year", {"born", "year"})
+                          .then("dt_month", {"born", "month"})
+                          .then("math_abs", {"born"})),
+            (Lines{"1 wrong_type kg", "3 wrong_type kg", "4 wrong_type born", "5 wrong_type born",
+                   "6 wrong_type born"}));
+  // Once the first step is mended, the column may be of either type.
+  for (const char* verb : {"dt_year", "math_abs"}) {
+    EXPECT_EQ(faults_of(Plan().then("dt_parse", {"site"}).then(verb, {"site"})),
+              Lines{"1 wrong_type site"});
+  }
+}
+
 TEST(Lower, ChecksParametersBeforeTheRun) {
   const Plan plan =
       Plan().then("rows_filter", {col("kg") > param("least", 1.0)}).then("rows_head", {param("n")});
