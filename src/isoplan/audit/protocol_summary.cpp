@@ -3,6 +3,7 @@
 
 #include "isoplan/audit/protocol.h"
 #include "isoplan/audit/wording.h"
+#include "isoplan/plan/step_text.h"
 #include "isoplan/types/display.h"
 #include "isoplan/types/format.h"
 

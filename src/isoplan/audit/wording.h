@@ -10,8 +10,6 @@ namespace isoplan {
 std::string signed_count(int64_t change);  // Empty for no change.
 std::string duration_text(double seconds);
 std::string pairs_text(const Value::Object& members, size_t longest_value = 200);
-// A step's arguments, nearer to how they were written than their JSON is.
-std::string arguments_text(std::string_view verb, const Value& arguments, size_t longest_value);
 std::string to_iso_text(Datetime instant);
 // Its losses and details.
 std::vector<std::string> step_notes(const Protocol& protocol, const StepRecord& step);

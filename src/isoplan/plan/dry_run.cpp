@@ -2,9 +2,10 @@
 
 #include <map>
 
+#include "isoplan/plan/step_text.h"
 #include "isoplan/plan/verb.h"
+#include "isoplan/types/display.h"
 #include "isoplan/types/format.h"
-#include "isoplan/types/json.h"
 
 namespace isoplan {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 using NamedSchemas = std::vector<std::pair<std::string, std::optional<Schema>>>;
 
 constexpr size_t kWidth = 78;
+constexpr size_t kLongestArgument = 500;
 
 void compare_columns(DryRun::Step& step) {
   if (!step.before || !step.after) return;
@@ -63,20 +65,15 @@ std::string list_tables(std::string_view role, const NamedSchemas& tables, bool 
 }
 
 std::string changes(const DryRun::Step& step) {
+  constexpr size_t kListed = 6;
   std::vector<std::string> parts;
-  parts.reserve(step.added.size() + step.removed.size() + step.modified.size());
-  for (const std::string& name : step.added) parts.push_back("+" + name);
-  for (const std::string& name : step.removed) parts.push_back("-" + name);
-  for (const std::string& name : step.modified) parts.push_back("~" + name);
-  return join(parts, " ");
-}
-
-std::string list_arguments(const Value& arguments) {
-  std::vector<std::string> parts;
-  for (const auto& [name, value] : arguments.as_object()) {
-    parts.push_back(name + "=" + to_json(value));
+  for (const auto& [sign, names] : {std::pair('+', &step.added), std::pair('-', &step.removed),
+                                    std::pair('~', &step.modified)}) {
+    const size_t shown = names->size() > kListed + 1 ? kListed : names->size();
+    for (size_t i = 0; i < shown; ++i) parts.push_back(sign + printable((*names)[i]));
+    if (shown < names->size()) parts.push_back(format("{}({} more)", sign, names->size() - shown));
   }
-  return join(parts, ", ");
+  return join(parts, " ");
 }
 
 std::string describe(Diagnostic diagnostic) {
@@ -113,7 +110,8 @@ std::string DryRun::summary(bool show_params, bool show_schema) const {
                    column_count(step.before) + " -> " + column_count(step.after), changes(step));
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';
-    const std::string arguments = show_params ? list_arguments(step.arguments) : "";
+    const std::string arguments =
+        show_params ? printable(arguments_text(step.verb, step.arguments, kLongestArgument)) : "";
     if (!arguments.empty()) text += format("     {}\n", arguments);
     if (step.reason) text += format("     because {}\n", *step.reason);
     text += findings[step.number];

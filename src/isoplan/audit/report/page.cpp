@@ -3,6 +3,7 @@
 #include "isoplan/audit/report.h"
 #include "isoplan/audit/report/parts.h"
 #include "isoplan/audit/wording.h"
+#include "isoplan/plan/step_text.h"
 #include "isoplan/plan/verb.h"
 #include "isoplan/types/display.h"
 
