@@ -4,8 +4,10 @@ import copy
 import datetime as dt
 import hashlib
 import json
+import os
 import subprocess
 import sys
+from importlib.resources import files
 
 import pyarrow as pa
 import pytest
@@ -168,3 +170,25 @@ def test_the_command_line_reads_files_as_recorded_and_exits_for_ci(tmp_path):
     (tmp_path / "other.csv").write_text("id,age\na,31\nb,?\n")
     other = isoplan("verify", "run.json", "other.csv", "--json")
     assert (other.returncode, json.loads(other.stdout)["data"]["outcome"]) == (6, "input_differs")
+
+
+def test_a_difference_names_the_zone_data_that_changed(tmp_path):
+    """One machine's folder has Tokyo's rules under Paris's name, as if the law had changed."""
+    (tmp_path / "in.csv").write_text("at\n2024-01-01T20:00:00Z\n")
+    local_day = col("at").dt.convert_time_zone("Europe/Paris").dt.day()
+    Plan().derive(day=local_day).to_json(tmp_path / "plan.json")
+
+    def with_rules(release, zone, words):
+        folder = tmp_path / release
+        (folder / "Europe").mkdir(parents=True)
+        (folder / "Europe/Paris").write_bytes((files("tzdata.zoneinfo") / zone).read_bytes())
+        (folder / "tzdata.zi").write_text(f"# version {release}\n")
+        command = [sys.executable, "-m", "isoplan", *words.split()]
+        settings = os.environ | {"TZDIR": str(folder)}
+        return subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
+
+    with_rules("2030a", "Europe/Paris", "run plan.json in.csv --protocol run.json")
+    assert ip.Protocol.from_json(tmp_path / "run.json").to_dict()["versions"]["tzdata"] == "2030a"
+    message = with_rules("2031b", "Asia/Tokyo", "verify run.json").stderr
+    assert "Step 1 (derive) differs" in message
+    assert "tzdata is 2031b, and was 2030a" in message

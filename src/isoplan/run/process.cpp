@@ -1,5 +1,6 @@
 #include <chrono>
 
+#include "isoplan/expr/time/zone_file.h"
 #include "isoplan/run/additions.h"
 #include "isoplan/run/attempt.h"
 #include "isoplan/run/failure.h"
@@ -35,6 +36,7 @@ Protocol open_protocol(const Session& session) {
                     .metadata = session.options().metadata,
                     .correlation = session.options().correlation};
   protocol.versions.emplace(protocol.versions.begin(), "isoplan", version());
+  if (!zone_data_version().empty()) protocol.versions.emplace_back("tzdata", zone_data_version());
   for (const ActivePlugin* plugin : active_plugins().all())
     protocol.versions.emplace_back("plugin " + plugin->name, plugin->version);
   return protocol;

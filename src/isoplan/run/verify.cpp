@@ -1,7 +1,9 @@
 #include "isoplan/run/verify.h"
 
+#include <cerrno>
 #include <filesystem>
 
+#include "isoplan/io/location.h"
 #include "isoplan/plan/verb.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/json.h"
@@ -91,8 +93,10 @@ class Comparison {
     }
     if (!first_approximate_) return {Same, std::nullopt, "The run gives the same result"};
     return {SameExceptApproximate, first_approximate_,
-            format("From step {} on, only approximate columns differ, or rows that they decide",
-                   *first_approximate_)};
+            format("From step {} on, only approximate columns differ, or rows that they decide. "
+                   "Engines round floats in their own ways: for the same bits, verify on the "
+                   "engine that ran ({}), or compute with Decimal",
+                   *first_approximate_, recorded_.engine)};
   }
 
  private:
@@ -101,7 +105,19 @@ class Comparison {
     const std::string verb =
         number >= 1 && number <= steps.size() ? format(" ({})", steps[number - 1].operation) : "";
     return {StepDiffers, static_cast<int>(number),
-            format("Step {}{} differs: {}", number, verb, difference)};
+            format("Step {}{} differs: {}{}", number, verb, difference, other_versions())};
+  }
+
+  // New zone rules or a plugin's new code can explain a difference.
+  std::string other_versions() const {
+    const Value now = found_.versions;
+    std::vector<std::string> changed;
+    for (const auto& [name, then] : recorded_.versions) {
+      const Value* found = now.find(name);
+      if (found && *found != then)
+        changed.push_back(format("{} is {}, and was {}", name, found->to_text(), then.to_text()));
+    }
+    return changed.empty() ? "" : format(" ({})", join(changed, "; "));
   }
 
   std::string step_difference(const StepRecord& recorded, const StepRecord& found) {
@@ -161,6 +177,17 @@ void require_verifiable(const Protocol& protocol) {
       {.code = "nothing_to_verify",
        .message = "The protocol has no plan, or no hashes of its inputs, to compare with",
        .suggestion = R"(record a run of a plan with audit "steps" or "ends")"});
+}
+
+// A recorded path is often relative to a folder that the verifier is not in.
+void require_still_there(const std::string& path, const std::string& input) {
+  const bool is_plain = path != "-" && path.find_first_of("*?[:") == std::string::npos;
+  std::error_code failure;
+  if (!is_plain || std::filesystem::exists(path, failure) || failure) return;
+  Diagnostic fault = file_error("read", path, ENOENT).first();
+  fault.suggestion =
+      format("verify in the folder where the plan ran, or say where the input `{}` is now", input);
+  throw resource_error(std::move(fault));
 }
 
 }  // namespace
@@ -225,7 +252,10 @@ Input input_as_recorded(const Protocol& protocol, const std::string& name,
                       .message = format("The protocol names no file for the input `{}`", name),
                       .suggestion = "give a table or a file for it"});
   }
-  if (!path) path = recorded->as_string();
+  if (!path) {
+    path = recorded->as_string();
+    require_still_there(*path, input->name);
+  }
   const auto extension = [](const std::string& file) {
     return std::filesystem::path(file).extension();
   };

@@ -78,6 +78,16 @@ TimeZone load(const std::string& name) {
 
 }  // namespace
 
+const std::string& zone_data_version() {
+  static const std::string version = [] {
+    constexpr std::string_view kLead = "# version ";
+    const std::string source = read_zone_folder("tzdata.zi");
+    const std::string line = source.substr(0, source.find('\n'));
+    return line.starts_with(kLead) ? line.substr(kLead.size()) : "";
+  }();
+  return version;
+}
+
 const TimeZone& TimeZone::named(const std::string& name) {
   static std::mutex mutex;
   static std::map<std::string, TimeZone> loaded;
