@@ -210,6 +210,8 @@ def _time_arithmetic() -> Iterator[Entry]:
     yield function("dt.offset_by", day, "1mo", case="1mo")
     yield function("dt.offset_by", moment, "1y2h", case="1y2h")
     yield function("date_add", day, i, polars=(c.day.cast(pl.Int32) + c.i).cast(pl.Date))
+    yield function("date_sub", day, i, polars=(c.day.cast(pl.Int32) - c.i).cast(pl.Date))
+    yield function("datediff", moment, day, polars=(c.moment.dt.date() - c.day).dt.total_days())
     yield function("dt.age_years", day, polars=age_in_years(c.day))
     yield function("date", ip.col("year"), ip.col("month"), 15)
     yield function("duration", 0, i, j, polars=pl.duration(days="i", hours="j"))

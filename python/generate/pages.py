@@ -66,7 +66,9 @@ def _function(function: Entry) -> str:
         "free": f"ip.{function.python_name}",
     }
     notes = []
-    if function.sql:
+    if function.spelling == "internal":
+        notes.append("Python has it only through `ip.expr`.")
+    if function.sql and list(function.sql) != [function.name]:
         notes.append(f"Text form: {', '.join(f'`{name}`' for name in function.sql)}.")
     if function.approximate:
         notes.append("Engines may differ in the last bits of a float result.")

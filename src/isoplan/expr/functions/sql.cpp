@@ -61,6 +61,7 @@ Expansion expand_strpos(Call& c) {
 void declare_sql_functions(Registry<Function>& registry) {
   const auto add = [&](Function function) {
     function.spelling = Function::Spelling::Internal;
+    function.sql = {function.name};
     registry.add(std::move(function));
   };
   const FunctionParam part = operand("part", accepts::kString);
@@ -73,6 +74,22 @@ void declare_sql_functions(Registry<Function>& registry) {
        .doc = "The start of the year, quarter, month, week, day, hour, minute or second.",
        .params = {part, operand("value", accepts::kDateOrDatetime)},
        .expand = expand_date_trunc});
+  add({.name = "date_sub",
+       .doc = "`date_add` of the negated amount.",
+       .params = registry.at("date_add").params,
+       .expand = [](Call& c) {
+         return call("date_add", {c[0], call("neg", {c[1]}), c.args()[2]});
+       }});
+  add({.name = "datediff",
+       .doc = "The calendar days from the date of `start` to that of `end`.",
+       .params = {operand("end", accepts::kDateOrDatetime),
+                  operand("start", accepts::kDateOrDatetime)},
+       .expand = [](Call& c) {
+         const auto day = [](const Expr& moment) {
+           return cast(cast(moment, TypeId::Date), TypeId::Int64);
+         };
+         return day(c[0]) - day(c[1]);
+       }});
   add({.name = "split_part",
        .doc = "`str.split_part`, counting from 1.",
        .params = {text, option("by", OptionType::Text), option("position", OptionType::Integer)},

@@ -232,6 +232,7 @@ void declare_joining(Registry<Function>& registry) {
        .nulls = Nulls::Custom,
        .spelling = Spelling::Free});
   registry.add({.name = "concat_ws",
+                .sql = {"concat_ws"},
                 .doc = "SQL's form of `concat_str` with a separator, which leaves nulls out.",
                 .params = {text("separator"), variadic("exprs")},
                 .expand = expand_concat_ws,

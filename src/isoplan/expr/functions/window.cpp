@@ -108,6 +108,7 @@ void declare_shifts(Registry<Function>& registry) {
                  .resolve = shift_type,
                  .ordered = true});
   add(registry, {.name = "lead",
+                 .sql = {"lead"},
                  .doc = "The value `n` rows later: `shift` by `-n`.",
                  .params = params,
                  .expand =
