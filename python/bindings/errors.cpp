@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "engines.h"
 #include "isoplan/run/run.h"
@@ -69,6 +70,9 @@ void bind_errors(nb::module_& module) {
     std::vector<Diagnostic> all;
     for (const nb::handle each : diagnostics) all.push_back(Diagnostic::from_value(to_value(each)));
     return std::string(Error(ErrorKind::Plan, std::move(all)).what());
+  });
+  module.def("suggest", [](const std::string& wrong, const std::vector<std::string>& known) {
+    return suggest(wrong, known);
   });
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {

@@ -41,7 +41,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from isoplan import _arguments
 from isoplan._annotations import type_name
 from isoplan._operands import IntoExpr, Key, Node, Number, Rule, TypeLike, Value
-from isoplan._operands import column_or_value, spread
+from isoplan._operands import Suggesting, column_or_value, spread
 
 if TYPE_CHECKING:
     from isoplan._custom_step import CustomStep
@@ -189,7 +189,11 @@ def _method_classes(methods: list[Entry]) -> list[str]:
     ]
     return [
         *(
-            _class(name, f"The methods under `Expr.{space}`.", [keeps_expr, *members(space)])
+            _class(
+                f"{name}(Suggesting)",
+                f"The methods under `Expr.{space}`.",
+                [keeps_expr, *members(space)],
+            )
             for space, name in spaces.items()
         ),
         # Apart from the methods, whose annotations need the built-in `str` and `list`.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from isoplan import _core
 
@@ -17,11 +17,26 @@ Scalar: TypeAlias = Number | str | bytes | dt.date | dt.time | dt.timedelta | No
 Value: TypeAlias = Scalar | Sequence[Any] | Mapping[Any, Any]
 IntoExpr: TypeAlias = "Expr | Value"
 Key: TypeAlias = "str | Expr"
-Rule: TypeAlias = "Mapping[str, Any] | Expr"
+Rule: TypeAlias = "Mapping[str, Any] | Expr | str"
 TypeLike: TypeAlias = object
 
 
-class Node:
+class Suggesting:
+    """Answers a method that it lacks, such as one of pandas', with the one that does that job."""
+
+    __slots__ = ()
+
+    if not TYPE_CHECKING:  # Or a type checker would accept any name.
+
+        def __getattr__(self, name: str) -> NoReturn:
+            message = f"{type(self).__name__!r} object has no attribute {name!r}"
+            if not name.startswith("_"):
+                known = [each for each in dir(type(self)) if not each.startswith("_")]
+                message += "; " + _core.suggest(name, known)
+            raise AttributeError(message)
+
+
+class Node(Suggesting):
     """What an expression holds: the base of `Expr`, for the modules that `Expr` is built on."""
 
     __slots__ = ("_core",)

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from isoplan import _core, _custom_step, _schema
 from isoplan._custom_step import CustomStep
 from isoplan._errors import PlanError
-from isoplan._operands import unwrap
+from isoplan._operands import Suggesting, unwrap
 from isoplan._runnable import Runnable
 from isoplan._schema import SchemaLike
 from isoplan._verbs import Verbs
@@ -18,7 +18,7 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
-class Plan(Verbs, Runnable):
+class Plan(Verbs, Runnable, Suggesting):
     """Steps from one named input to one result. Immutable: each verb returns a new plan.
 
     If `schema` is given, the input is checked against it, and `validate` needs no data.

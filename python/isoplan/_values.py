@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import numbers
 import os
+import types
 import uuid
 from collections.abc import Iterator, Mapping, Set, ValuesView
 from typing import Any
@@ -50,6 +51,12 @@ def plain(value: Any) -> Any:
             return value.value
         case uuid.UUID() | os.PathLike():
             return str(value)
+        case types.FunctionType():
+            raise PlanError.of(
+                "bad_value",
+                "A plan cannot hold a Python function",
+                "write an expression with `col`, or `apply` a CustomStep",
+            )
         case bool():
             return value
         case numbers.Integral():

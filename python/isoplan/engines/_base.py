@@ -42,6 +42,6 @@ def require(module: str, extra: str) -> Any:
     except ImportError as error:
         raise UnsupportedError.of(
             "engine_missing",
-            f"The {extra} engine needs the package {module}",
+            f"The {extra} engine needs the package {module.partition('.')[0]}",
             f'run: pip install "isoplan[{extra}]"',
         ) from error

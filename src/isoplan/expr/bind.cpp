@@ -163,10 +163,22 @@ class Binder {
     return memo_.get(expr, [&] { return attempt([&] { return bind_node(expr); }); });
   }
 
+  // A name that is like no column's was often meant as text, in the wrong quotes or none.
+  Expr bind_column(const std::string& name) const {
+    try {
+      return Expr::bound_column(schema_.at(name));
+    } catch (const Error& error) {
+      Diagnostic fault = error.first();
+      if (!fault.suggestion.ends_with('?'))
+        fault.suggestion += "; text goes in single quotes, or in `lit`";
+      throw plan_error(std::move(fault));
+    }
+  }
+
   std::optional<Expr> bind_node(const Expr& expr) {
     switch (expr.kind()) {
       case Kind::Column:
-        return Expr::bound_column(schema_.at(expr.name()));
+        return bind_column(expr.name());
       case Kind::Literal:
         return bind_literal(expr.value());
       case Kind::Param: {

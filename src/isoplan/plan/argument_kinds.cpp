@@ -242,7 +242,12 @@ Value check_rules(const VerbParam& param, const Content& content) {
     refuse(param, found(content));
   } else {
     for (const Value& rule : value->is<Value::List>() ? value->as_list() : Value::List{*value}) {
-      if (!rule.is<Value::Object>()) refuse(param, rule.kind_name());
+      if (rule.is<std::string>()) {
+        rules.push_back(make_rule("expression", {expr(rule.as_string())}));
+        continue;
+      }
+      if (!rule.is<Value::Object>())
+        refuse(param, rule.kind_name(), "give a rule such as `not_null`, or a condition");
       rules.push_back(write_rule(read_rule(rule)));
     }
   }

@@ -158,11 +158,16 @@ class FileReader {
   void report_unused(const Pipeline& pipeline) {
     for (size_t i = 0; i < is_used_.size(); ++i) {
       if (is_used_[i]) continue;
-      faults_.push_back({.code = "unused_step",
-                         .message = "No step or output takes this step's result",
-                         .suggestion = "refer to it by its \"id\", or remove it",
-                         .step = static_cast<int>(i) + 1,
-                         .position = format("steps[{}]", i)});
+      const auto id = optional_text(document_.at("steps").as_list()[i], "id");
+      faults_.push_back(
+          {.code = "unused_step",
+           .message = "No step or output takes this step's result",
+           .suggestion =
+               id ? format(R"(refer to it as {{"step": {}}}, since text alone names an input)",
+                           to_json(*id))
+                  : "refer to it by its \"id\", or remove it",
+           .step = static_cast<int>(i) + 1,
+           .position = format("steps[{}]", i)});
     }
     std::vector<std::string> inputs;
     for (const auto& [name, schema] : pipeline.inputs()) {

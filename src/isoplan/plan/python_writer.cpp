@@ -117,7 +117,7 @@ std::string call_source(std::string_view callee, const std::vector<VerbParam>& p
 std::string imports(const std::string& body) {
   const auto uses = [&](std::string_view text) { return body.find(text) != std::string::npos; };
   std::string standard = uses("datetime.") ? "import datetime\n" : "";
-  if (uses("Decimal(")) standard += "from decimal import Decimal\n";
+  if (uses("Decimal(\"")) standard += "from decimal import Decimal\n";
   Parts names;
   for (const std::string name : {"Pipeline", "Plan", "col", "lit", "param", "when"}) {
     if (uses(name + "(")) names.push_back(name);

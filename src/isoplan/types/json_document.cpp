@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "isoplan/types/display.h"
 #include "isoplan/types/error.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/json.h"
@@ -25,6 +26,14 @@ void require_document(const Value& document, std::string_view kind) {
   const Value expected = new_document(kind);
   const Value* name = document.find("format");
   const Value* version = document.find("version");
+  const auto* text = name ? name->get_if<std::string>() : nullptr;
+  if (text && *name != expected.at("format") && text->starts_with("isoplan.")) {
+    throw plan_error(
+        {.code = "wrong_format",
+         .message = format("This is not an isoplan {}, but an {}", kind, shortened(*text, 40)),
+         .suggestion = format("give the {} in its place", kind),
+         .position = "format"});
+  }
   if (!name || *name != expected.at("format") || !version || !version->is<int64_t>() ||
       version->as_int() < 1) {
     throw plan_error(

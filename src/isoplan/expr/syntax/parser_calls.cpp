@@ -10,6 +10,14 @@ namespace {
 
 using Kind = Token::Kind;
 
+std::string suggest_function(const std::string& name, const std::vector<std::string>& names) {
+  for (const std::string& own : names) {
+    if (own.ends_with("." + name)) return format("did you mean `{}`?", own);
+  }
+  const std::string nearest = suggest(name, names);
+  return nearest.ends_with('?') ? nearest : "see the manual's list of functions";
+}
+
 // A function's SQL names come before the registered name of any other.
 const Function& function_named(const std::string& name) {
   const std::vector<const Function*> all = functions().all();
@@ -30,7 +38,7 @@ const Function& function_named(const std::string& name) {
   throw plan_error({.code = "unknown_function",
                     .message = format("Unknown function `{}`", name),
                     .suggestion = (is_foreign ? "activate the plugin that provides it, or " : "") +
-                                  suggest(name, names)});
+                                  suggest_function(name, names)});
 }
 
 }  // namespace

@@ -8,6 +8,24 @@ namespace {
 constexpr Accepts kPrintable{"a type that has a text form",
                              [](const Type& t) { return !t.is_nested() && !t.is(TypeId::Binary); }};
 
+Relation derive(Expansion& step) {
+  step.require_some("exprs");
+  try {
+    return step.input().derive(step.expressions("exprs"));
+  } catch (const Error& error) {
+    std::vector<Diagnostic> faults = error.diagnostics();
+    for (Diagnostic& fault : faults) {
+      for (const auto& [name, body] : step.expressions("exprs")) {
+        if (fault.code != "unknown_column" || fault.column != name) continue;
+        const std::vector<std::string> read = body.columns();
+        if (std::count(read.begin(), read.end(), name) == 0)
+          fault.suggestion = "this step makes it, so use it in another `derive` after this one";
+      }
+    }
+    throw Error(error.kind(), std::move(faults));
+  }
+}
+
 Relation rename(Expansion& step) {
   const std::string& name = step.text("column");
   const std::string& new_name = step.text("new_name");
@@ -143,10 +161,7 @@ void adding_verbs(Verbs& verbs) {
       [](Expansion& step) { return step.write(step.expression("expr")); });
   add(verbs, "derive",
       "Computes columns, all from the step's input. Each replaces its namesake, or else goes last.",
-      {{"exprs", Kind::NamedExpressions}}, [](Expansion& step) {
-        step.require_some("exprs");
-        return step.input().derive(step.expressions("exprs"));
-      });
+      {{"exprs", Kind::NamedExpressions}}, derive);
 }
 
 }  // namespace
