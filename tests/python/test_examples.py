@@ -1,3 +1,4 @@
+import json
 import runpy
 import subprocess
 import sys
@@ -69,3 +70,15 @@ def test_normalize_customers(example):
 
 def test_word_counts(example):
     assert example("word_counts.py")["commonest"] == [("rows", 3), ("lost", 2)]
+
+
+def test_the_notebooks_cells_run_and_show_what_its_text_says(repository):
+    notebook = json.loads((repository / "examples/first_experiment.ipynb").read_text())
+    found = {}
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            exec(compile("".join(cell["source"]), cell["id"], "exec"), found)
+    assert found["protocol"].steps[1]["dropped"] == {"false": 100, "null": 400}
+    assert "out of scope" in found["protocol"]._repr_html_()
+    assert found["totals"]["visits"].to_pylist() == [500, 400]
+    assert (found["changed"].outcome, found["elsewhere"].outcome) == ("input_differs", "same")
