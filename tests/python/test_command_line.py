@@ -133,6 +133,14 @@ def test_a_bad_value_is_named_and_nothing_is_written(folder):
     [
         ("", 2, "--help"),
         ("rnu", 2, "run"),
+        ("version", 2, "did you mean `--version`?"),
+        ("-q doctor", 2, "did you mean `engines`?"),
+        ("engines abacus", 2, "native"),
+        ("run plan.json in.csv in.csv", 2, "-i NAME=PATH"),
+        ("run plan.json in.csv -q -v", 2, "choose one"),
+        ("run in.csv plan.json", 3, "name the plan file first"),
+        ("verify plan.json", 3, "but an isoplan.plan"),
+        ("--debug run plan.json in.csv --no-header", 3, "kind plan; codes unknown_column; isoplan"),
         ("run plan.json in.csv --overwite", 2, "did you mean `--overwrite`?"),
         ("run plan.json", 2, "The input `data` has no file"),
         ("run plan.json -i dta=in.csv", 2, "did you mean `data`?"),
@@ -270,6 +278,51 @@ def test_help_version_and_engines(folder):
     assert folder.report("hash", 2)["error"]["kind"] == "usage"
 
 
+def test_an_engines_limits_are_shown_when_asked_for(folder):
+    assert "refuses" not in folder.run("engines").stdout
+    one = folder.run("engines native").stdout
+    assert one.startswith("native")
+    assert ("refuses" in folder.run("engines -v").stdout) == any(
+        engine["limits"] for engine in folder.report("engines")["data"]
+    )
+    assert [engine["name"] for engine in folder.report("engines native")["data"]] == ["native"]
+
+
+def test_reporting_flags_go_before_or_after_the_command(folder):
+    assert json.loads(folder.run("--json hash in.csv").stdout)["ok"]
+    assert folder.run("-q --no-color run plan.json in.csv").stderr == ""
+    log = folder.run("run plan.json in.csv --verbose").stderr
+    assert re.search(r"^\S+Z output_produced output=result, rows=2", log, re.MULTILINE)
+    assert "age: Int64" in folder.run("validate plan.json in.csv -v").stdout
+    assert folder.report("run plan.json in.csv -o out.csv -v")["ok"]
+
+
+def test_schema_checks_and_rewrites_a_schema_file(folder):
+    folder.run("schema in.csv -o saved.json")
+    folder.write("typed.json", json.dumps(json.loads(folder.read("saved.json"))).lower())
+    assert folder.run("schema typed.json").stdout == "id: Int64\nage: Int64\nsite: String\n"
+    folder.run("schema typed.json -o typed.json --overwrite")
+    assert folder.read("typed.json") == folder.read("saved.json")
+    folder.write("bad.json", folder.read("saved.json").replace("String", "Strnig"))
+    assert "did you mean `String`?" in folder.run("schema bad.json", 3).stderr
+
+
+def test_slips_in_a_typed_plan_file_have_their_remedies(folder):
+    folder.plan(
+        step("rows_head") | {"id": "few"}, step("join", right="few", on="id") | {"from": "data"}
+    )
+    assert '{"step": "few"}' in folder.run("validate plan.json in.csv", 3).stderr
+    folder.plan(step("rows_filter", filter='site = "north"'))
+    assert "single quotes" in folder.run("validate plan.json in.csv", 3).stderr
+
+
+def test_verify_says_where_it_looked_for_a_recorded_file(folder):
+    folder.run("run plan.json in.csv --protocol run.json")
+    (folder.path / "in.csv").rename(folder.path / "moved.csv")
+    assert "where the input `data` is now" in folder.run("verify run.json", 7).stderr
+    folder.run("verify run.json moved.csv")
+
+
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_a_terminal_shows_progress_and_an_interrupt_leaves_nothing(folder, interrupt):
     # Hours of work, in little memory.
@@ -311,10 +364,25 @@ def test_a_closed_pipe_ends_the_run_silently(folder):
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-def test_the_manuals_commands_run(tmp_path, repository):
-    page = (repository / "docs/command-line.md").read_text()
-    blocks = re.findall(r"^```sh\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
-    script = f'isoplan() {{ {shlex.join(PROGRAM)} "$@"; }}\n' + "".join(blocks)
+@pytest.mark.parametrize(
+    ("page", "printed"),
+    [
+        ("README.md", "same: "),
+        ("docs/getting-started.md", "same: "),
+        ("docs/command-line.md", "\n1,1980-05-17,north,"),
+    ],
+)
+def test_the_manuals_commands_run(tmp_path, repository, page, printed):
+    """After the page's Python, whose files they may use."""
+    text = (repository / page).read_text()
+    (tmp_path / "examples").symlink_to(repository / "examples")
+
+    def blocks(language):
+        return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+
+    subprocess.run([sys.executable, "-c", "".join(blocks("python"))], cwd=tmp_path, check=True)
+    commands = [block for block in blocks("sh") if re.search("^isoplan ", block, re.MULTILINE)]
+    script = f'isoplan() {{ {shlex.quote(sys.executable)} -m isoplan "$@"; }}\n' + "".join(commands)
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "\n1,1980-05-17,north," in done.stdout
+    assert printed in done.stdout

@@ -49,10 +49,15 @@ constexpr const char* kLineageExamples = R"(Examples:
 
 constexpr const char* kSchemaExamples = R"(Examples:
   isoplan schema patients.csv
-  isoplan schema patients.csv -o patients.schema.json)";
+  isoplan schema patients.csv -o patients.schema.json
+  isoplan schema patients.schema.json)";
 
 constexpr const char* kHashExamples = R"(Example:
   isoplan hash cohort.csv cohort.parquet)";
+
+constexpr const char* kEnginesExamples = R"(Examples:
+  isoplan engines
+  isoplan engines duckdb)";
 
 constexpr const char* kPluginsExamples = R"(Examples:
   isoplan plugins
@@ -180,16 +185,29 @@ void add_resources(CLI::App& app, Arguments& arguments) {
       ->type_name("SIZE");
 }
 
+// These may stand before the command or after it.
+void add_reporting(CLI::App& app, Arguments& arguments) {
+  const auto add = [&](const char* names, bool& flag, const char* help) {
+    app.add_flag_callback(names, [&flag] { flag = true; }, help)->group("Reporting");
+  };
+  add("--json", arguments.json, "Report as JSON, errors included");
+  add("-q,--quiet", arguments.quiet, "Print only results and errors");
+  add("-v,--verbose", arguments.verbose,
+      "Say more: a run's stages, schemas, or what engines refuse");
+  add("--debug", arguments.debug, "Add each error's code, and the versions, for a bug report");
+  add("--no-color", arguments.no_color, "Send no control codes to a terminal, so no progress bar");
+}
+
 void declare_commands(CLI::App& app, Arguments& arguments) {
   const auto add_command = [&](const char* name, const char* help,
                                const char* examples) -> CLI::App& {
     CLI::App& command = *app.add_subcommand(name, help)->footer(examples);
-    command.add_flag("--json", arguments.json, "Report as JSON, errors included");
-    command.add_flag("-q,--quiet", arguments.quiet, "Print only results and errors");
+    add_reporting(command, arguments);
     add_repeated(command, "--plugin", arguments.plugins, "NAME[==VERSION]",
                  "Activate one of `isoplan plugins`");
     return command;
   };
+  add_reporting(app, arguments);
 
   CLI::App& run = add_command("run", "Run a plan on files, and print its protocol", kRunExamples);
   add_plan(run, arguments);
@@ -232,7 +250,9 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
       ->type_name("FORM");
 
   CLI::App& schema = add_command("schema", "List a file's columns and types", kSchemaExamples);
-  schema.add_option("FILE", arguments.files, "A file, a glob, a folder, or - for standard input")
+  schema
+      .add_option("FILE", arguments.files,
+                  "A data file, a glob, a folder, - for standard input, or a schema file to check")
       ->required()
       ->expected(1)
       ->type_name("");
@@ -250,7 +270,9 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   add_resources(hash, arguments);
   add_reading(hash, arguments);
 
-  add_command("engines", "List the engines that can run plans here", "");
+  add_command("engines", "List the engines that are installed, and those missing", kEnginesExamples)
+      .add_option("NAME", arguments.listed_engine, "Show this one only, with what it refuses")
+      ->type_name("");
   add_command("plugins", "List the installed plugins, without loading them", kPluginsExamples);
   add_command("plan-schema",
               "Print the JSON Schema that lets editors complete and check plan files",
@@ -262,10 +284,15 @@ std::optional<Error> find_unknown_word(const CLI::App& app, const std::vector<st
   std::vector<std::string> known;
   const auto chosen = app.get_subcommands();
   if (chosen.empty()) {
-    if (words.empty() || words.front().starts_with('-')) return std::nullopt;
     for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
-    return usage_error(format("Unknown command `{}`", words.front()),
-                       suggest(words.front(), known));
+    const auto word = std::find_if(words.begin(), words.end(),
+                                   [](const std::string& each) { return !each.starts_with('-'); });
+    if (word == words.end()) {
+      return usage_error("No command is given",
+                         format("choose from `{}`, or see `isoplan --help`", join(known, "`, `")));
+    }
+    known.insert(known.end(), {"--help", "--version"});
+    return usage_error(format("Unknown command `{}`", *word), suggest(*word, known));
   }
   for (const CLI::Option* option : chosen.front()->get_options()) {
     for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
@@ -274,6 +301,11 @@ std::optional<Error> find_unknown_word(const CLI::App& app, const std::vector<st
     if (!word.starts_with("--")) continue;
     const std::string name = word.substr(0, word.find('='));
     return usage_error(format("Unknown option `{}`", name), suggest(name, known));
+  }
+  const CLI::Option* input = chosen.front()->get_option_no_throw("INPUT");
+  if (input && input->count() > 1) {
+    return usage_error("Only the leftmost input can be given without its name",
+                       "give the others as -i NAME=PATH, and put a glob in quotes");
   }
   return std::nullopt;
 }
@@ -298,6 +330,8 @@ void parse_arguments(const std::vector<std::string>& words, Arguments& arguments
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
     arguments.command = chosen();
+    if (arguments.quiet && arguments.verbose)
+      throw usage_error("--quiet and --verbose are both given", "choose one");
   } catch (const CLI::CallForHelp&) {
     // CLI11 shows the value that a negating flag stands for, which means nothing to a user.
     arguments.reply = CLI::detail::find_and_replace(app.help(), "{false}", "       ");

@@ -21,6 +21,9 @@ struct Arguments {
   std::string reply;  // The text that --help or --version asked for; nothing else is then set.
   bool json = false;
   bool quiet = false;
+  bool verbose = false;
+  bool debug = false;
+  bool no_color = false;
   std::vector<std::string> plugins;  // To activate first.
 
   std::string plan;                       // Its file; for `verify`, that of a plan to compare with.
@@ -41,6 +44,7 @@ struct Arguments {
   bool append = false;
 
   std::string engine = "native";
+  std::string listed_engine;  // The only one for `engines` to show.
   std::string audit = "steps";
   std::vector<std::string> params;  // NAME=VALUE
   std::string params_file;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 
 #include <unistd.h>
 
@@ -18,6 +19,8 @@ namespace isoplan::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::streamsize kSchemaLeadBytes = 256;
 
 // The message leaves the word out, as it may be a secret.
 std::pair<std::string, std::string> split_at(size_t equals, const std::string& word,
@@ -82,8 +85,6 @@ Value options_from(const std::vector<GivenOption>& given) {
   }
   return options;
 }
-
-Schema load_schema(const std::string& path) { return parse_file(path, Schema::from_json); }
 
 // Types given one by one win over the file's.
 void add_schema_file(Value& options, const std::string& path) {
@@ -153,7 +154,32 @@ bool is_same_file(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-Pipeline load_plan(const std::string& path) { return parse_file(path, Pipeline::from_json); }
+Pipeline load_plan(const std::string& path) {
+  try {
+    return parse_file(path, Pipeline::from_json);
+  } catch (const Error& error) {
+    const std::string extension = fs::path(path).extension();
+    if (extension != ".csv" && extension != ".tsv" && extension != ".parquet") throw;
+    Diagnostic fault = error.first();
+    fault.suggestion = "name the plan file first, and the data after it";
+    throw Error(error.kind(), {std::move(fault)});
+  }
+}
+
+Schema load_schema(const std::string& path) { return parse_file(path, Schema::from_json); }
+
+bool is_schema_file(const std::string& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;  // A pipe can be read only once.
+  std::string start(kSchemaLeadBytes, ' ');
+  std::ifstream(path).read(start.data(), kSchemaLeadBytes);
+  std::erase_if(start, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
+  return start.find(R"("format":"isoplan.schema")") != std::string::npos;
+}
+
+const EngineEntry& find_engine(const std::string& name, const Registry<EngineEntry>& engines) {
+  return *as_usage([&] { return &engines.at(name); });
+}
 
 Protocol load_protocol(const std::string& path) { return parse_file(path, Protocol::from_json); }
 
@@ -245,7 +271,7 @@ Resources bind_resources(const Arguments& arguments) {
 
 RunOptions bind_options(const Pipeline& pipeline, const Arguments& arguments,
                         const Registry<EngineEntry>& engines) {
-  RunOptions options{.engine = as_usage([&] { return &engines.at(arguments.engine); })->make(),
+  RunOptions options{.engine = find_engine(arguments.engine, engines).make(),
                      .audit = as_usage([&] { return parse_audit_level(arguments.audit); }),
                      .params = bind_params(pipeline, arguments),
                      .seed = arguments.seed,

@@ -8,6 +8,9 @@ namespace isoplan::cli {
 
 Pipeline load_plan(const std::string& path);
 Protocol load_protocol(const std::string& path);
+Schema load_schema(const std::string& path);
+bool is_schema_file(const std::string& path);  // By its first bytes.
+const EngineEntry& find_engine(const std::string& name, const Registry<EngineEntry>& engines);
 // A file with the reading options that apply to all inputs, and the schema file.
 SourcePtr open_file(const std::string& path, const Arguments& arguments);
 // With a protocol, a file or options that are not given are those that it records.

@@ -2,9 +2,12 @@
 
 #include <cerrno>
 
+#include "isoplan/audit/wording.h"
 #include "isoplan/cli/commands.h"
 #include "isoplan/cli/terminal.h"
 #include "isoplan/io/location.h"
+#include "isoplan/native/native_engine.h"
+#include "isoplan/types/format.h"
 #include "isoplan/types/json.h"
 
 namespace isoplan {
@@ -82,6 +85,13 @@ void print_error(const Error& error) {
   }
 }
 
+std::string debug_note(const Error& error) {
+  std::vector<std::string> codes;
+  for (const Diagnostic& diagnostic : error.diagnostics()) codes.push_back(diagnostic.code);
+  return format("debug: kind {}; codes {}; isoplan {}; {}\n", classify(error).kind,
+                join(codes, ", "), version(), pairs_text(native_engine()->versions()));
+}
+
 void print(const Arguments& arguments, const Report& report, const std::optional<Error>& error) {
   if (!arguments.reply.empty()) return write(stdout, arguments.reply);
   if (arguments.json) {
@@ -91,6 +101,7 @@ void print(const Arguments& arguments, const Report& report, const std::optional
   write(stdout, report.result);
   if (!arguments.quiet) write(stderr, report.notes);
   if (error) print_error(*error);
+  if (error && arguments.debug) write(stderr, debug_note(*error));
 }
 
 }  // namespace

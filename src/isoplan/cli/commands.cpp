@@ -4,6 +4,7 @@
 
 #include "isoplan/audit/frame_hash.h"
 #include "isoplan/audit/report.h"
+#include "isoplan/audit/wording.h"
 #include "isoplan/cli/binding.h"
 #include "isoplan/cli/terminal.h"
 #include "isoplan/engine/support.h"
@@ -12,6 +13,7 @@
 #include "isoplan/plan/json_schema.h"
 #include "isoplan/plugins/activation.h"
 #include "isoplan/run/verify.h"
+#include "isoplan/types/display.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/json.h"
 
@@ -31,12 +33,30 @@ void save(const std::string& path, const std::string& text, const Arguments& arg
 }
 
 void show_progress(Resources& resources, ProgressBar& bar, const Arguments& arguments) {
-  if (arguments.quiet || arguments.json) return;
+  if (arguments.quiet || arguments.json || arguments.no_color) return;
   resources.progress = [&bar](double share) { bar.set(share); };
   resources.poll = [&bar] {
     SignalWatch::poll();
     bar.redraw();
   };
+}
+
+class EventLog : public TelemetrySink {
+ public:
+  void on_event(const RunEvent& event) override {
+    const std::string details = printable(pairs_text(event.attributes));
+    write(stderr, format("{} {}{}{}\n", to_iso_text(event.time), event.name,
+                         details.empty() ? "" : " ", details));
+  }
+};
+
+// The log takes the bar's place, since they would draw over each other.
+void watch(RunOptions& options, ProgressBar& bar, const Arguments& arguments) {
+  if (arguments.verbose && !arguments.json) {
+    options.telemetry.push_back(std::make_shared<EventLog>());
+  } else {
+    show_progress(options.resources, bar, arguments);
+  }
 }
 
 void run(const Arguments& arguments, const Engines& engines, Report& report) {
@@ -53,8 +73,8 @@ void run(const Arguments& arguments, const Engines& engines, Report& report) {
 
   ProgressBar bar;
   // It would get in among rows that go to the same screen.
-  if (!report.rows_on_stdout || isatty(STDOUT_FILENO) == 0) {
-    show_progress(options.resources, bar, arguments);
+  if (!report.rows_on_stdout || isatty(STDOUT_FILENO) == 0 || arguments.verbose) {
+    watch(options, bar, arguments);
   }
   const auto record = [&](const Protocol& protocol) {
     report.data = protocol.to_value();
@@ -87,7 +107,7 @@ void verify_run(const Arguments& arguments, const Engines& engines, Report& repo
     const Pipeline pipeline = given ? *given : Pipeline::from_value(protocol.plan);
     RunOptions options = bind_options(pipeline, arguments, engines);
     ProgressBar bar;
-    show_progress(options.resources, bar, arguments);
+    watch(options, bar, arguments);
     return verify(protocol, bind_inputs(pipeline, arguments, &protocol), options, given);
   };
   const Verification verification = check();
@@ -104,7 +124,7 @@ void validate(const Arguments& arguments, const Engines& engines, Report& report
                                  bind_options(pipeline, arguments, engines));
   report.data = preview.to_value();
   if (!preview.is_valid()) throw Error(ErrorKind::Plan, preview.diagnostics);
-  if (!arguments.quiet) report.result = as_lines(preview.summary());
+  if (!arguments.quiet) report.result = as_lines(preview.summary(true, arguments.verbose));
 }
 
 void explain_plan(const Arguments& arguments, const Engines& engines, Report& report) {
@@ -128,12 +148,13 @@ void show_lineage(const Arguments& arguments, const Engines& engines, Report& re
 }
 
 void show_schema(const Arguments& arguments, const Engines&, Report& report) {
-  const SourcePtr source = open_file(arguments.files.front(), arguments);
-  source->settle_schema();
-  const Schema schema = source->schema();
+  const std::string& path = arguments.files.front();
+  const SourcePtr source = is_schema_file(path) ? nullptr : open_file(path, arguments);
+  if (source) source->settle_schema();
+  const Schema schema = source ? source->schema() : load_schema(path);
   report.data = schema.to_value();
   for (const Field& field : schema) {
-    const std::string why = source->why_text(field.name);
+    const std::string why = source ? source->why_text(field.name) : "";
     if (!why.empty()) report.notes += format("`{}`: {}\n", field.name, why);
     if (!arguments.outputs.empty()) continue;
     report.result += format("{}: {}{}\n", col(field.name).to_string(), field.type.to_string(),
@@ -172,9 +193,13 @@ void hash_files(const Arguments& arguments, const Engines&, Report& report) {
   report.data = std::move(files);
 }
 
-void list_engines(const Arguments&, const Engines& engines, Report& report) {
+void list_engines(const Arguments& arguments, const Engines& engines, Report& report) {
+  const bool lists_all = arguments.listed_engine.empty();
+  const bool shows_limits = !lists_all || arguments.verbose;
+  if (!shows_limits) report.notes = "`isoplan engines NAME` shows what one of them refuses.\n";
   Value::List listed;
-  for (const EngineEntry* entry : engines.all()) {
+  for (const EngineEntry* entry :
+       lists_all ? engines.all() : std::vector{&find_engine(arguments.listed_engine, engines)}) {
     Value about = Value::Object{{"name", entry->name}, {"available", true}};
     std::vector<std::string> details;
     try {
@@ -192,7 +217,7 @@ void list_engines(const Arguments&, const Engines& engines, Report& report) {
     for (const auto& [engine, feature, reason] : engine_limits()) {
       if (engine != entry->name) continue;
       limits.emplace_back(Value::Object{{"feature", feature}, {"reason", reason}});
-      report.result += format("{:<10}refuses {}: {}\n", "", feature, reason);
+      if (shows_limits) report.result += format("{:<10}refuses {}: {}\n", "", feature, reason);
     }
     listed.push_back(std::move(about.set("limits", std::move(limits))));
   }
