@@ -73,8 +73,9 @@ constexpr std::string_view kFrame = R"json({
     "keys": {"anyOf": [{"$ref": "#/definitions/key"}, {"type": "array", "items": {"$ref": "#/definitions/key"}}]},
     "expressions": {"items": {"$ref": "#/definitions/key"},
                     "additionalProperties": {"$ref": "#/definitions/expression"}},
-    "rules": {"if": {"type": "array"}, "then": {"items": {"$ref": "#/definitions/rule"}},
-              "else": {"$ref": "#/definitions/rule"}}
+    "check": {"if": {"type": "string"}, "else": {"$ref": "#/definitions/rule"}},
+    "rules": {"if": {"type": "array"}, "then": {"items": {"$ref": "#/definitions/check"}},
+              "else": {"$ref": "#/definitions/check"}}
   }
 })json";
 
