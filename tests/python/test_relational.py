@@ -104,11 +104,18 @@ def test_sort(rng, limit):
 
 
 @pytest.mark.parametrize("how", ["inner", "left", "right", "full", "semi", "anti"])
-def test_join(rng, table, how):
+@pytest.mark.parametrize("smaller", ["left", "right"])
+def test_join(rng, table, how, smaller):
     other = random_table(rng, rng.choice([0, 3, 25]))
+    if smaller == "left":
+        table, other = other, table
     keys, nulls_equal = rng.sample(list(POOLS), rng.randint(1, 2)), rng.random() < 0.5
     plan = Plan("left").join("right", keys, how, nulls_equal=nulls_equal)
-    result = run(plan, {"left": table, "right": other}, rng).to_pydict()
+    audit = rng.choice(["off", "steps"])
+    result, protocol = plan.process(
+        {"left": table, "right": other}, audit=audit, **random_resources(rng)
+    )
+    result = result.to_pydict()
 
     def key_of(row):
         values = [row[key] for key in keys]
@@ -119,6 +126,11 @@ def test_join(rng, table, how):
         [j for j, right_key in enumerate(right_keys) if right_key == key]
         for key in map(key_of, table.to_pylist())
     ]
+    if audit != "off":
+        left_matched, right_matched = sum(map(bool, partners)), len(set().union(*partners))
+        counts = protocol.steps[-1]["join"]
+        assert counts["left_matched"] == len(table) - counts["left_unmatched"] == left_matched
+        assert counts["right_matched"] == len(other) - counts["right_unmatched"] == right_matched
     if how in ("semi", "anti"):
         assert result["id"] == [i for i, js in enumerate(partners) if bool(js) == (how == "semi")]
         return

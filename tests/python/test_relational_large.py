@@ -132,6 +132,29 @@ def test_join(table, keys, how):
     check(Plan("a").join("b", keys.split(), how), inputs, query)
 
 
+@pytest.mark.parametrize(("key", "how"), [("few", "inner"), ("dense", "left"), ("name", "inner")])
+def test_joins_that_start_from_a_small_table(table, key, how):
+    inputs = {"a": table.slice(0, 60_000), "b": table.slice(30_000), "c": table}
+    plan = (
+        Plan("a")
+        .rows_filter(ip.col("n") < 100)
+        .join("b", key, how, select_columns=["id", "sparse"])
+        .join("c", left_on="sparse_right", right_on="sparse", select_columns=["id"], suffix="_c")
+    )
+    query = f"""
+        select a.id, b.id as id_right, c.id as id_c
+        from a {how} join b using ({key}) join c on b.sparse = c.sparse
+        where a.n < 100 order by all"""
+    check(plan, inputs, query)
+
+
+def test_a_large_right_side_is_not_held(table):
+    inputs = {"a": table.slice(0, 100), "b": pa.concat_tables([table] * 8)}
+    plan = Plan("a").join("b", "id")
+    result, _ = plan.process(inputs, threads=2, memory_limit=20_000_000)
+    assert result["id"].to_pylist() == [row for row in range(100) for _ in range(8)]
+
+
 @pytest.mark.parametrize("partition", ["", "three", "skewed", "name"])
 def test_windows(table, partition):
     by = f"partition by {partition}" if partition else ""

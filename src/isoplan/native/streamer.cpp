@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "isoplan/native/operators/join.h"
 #include "isoplan/native/pipeline/driver.h"
 #include "isoplan/native/pipeline/frame_sink.h"
 
@@ -31,6 +32,41 @@ class CallbackSink final : public Sink {
   std::function<void(const Morsel&)> callback_;
 };
 
+// Passes on the rows that a sieve keeps, with the column that it adds.
+class SievedSink final : public Sink {
+ public:
+  SievedSink(Sink& sink, const Field& added, const std::vector<std::string>& keys,
+             std::shared_ptr<RowExpander> sieve)
+      : sink_(sink), step_{.schema = Schema({added})}, keys_(keys), sieve_(std::move(sieve)) {}
+
+  void attach(PipelineCompiler& compiler, std::span<const ValueId> values) override {
+    compiler.expand(step_, keys_, step_.schema, sieve_);
+    std::vector<ValueId> all(values.begin(), values.end());
+    all.push_back(compiler.compile(Expr::bound_column(step_.schema[0])));
+    sink_.attach(compiler, all);
+  }
+  void prepare(const std::shared_ptr<const Program>& program) override { sink_.prepare(program); }
+
+ private:
+  Sink& sink_;
+  ir::Node step_;
+  const std::vector<std::string>& keys_;
+  std::shared_ptr<RowExpander> sieve_;
+};
+
+// Named expressions, as a sink and a stream each take them.
+struct Outputs {
+  explicit Outputs(std::span<const NamedExpr> columns) {
+    for (const auto& [name, expr] : columns) {
+      fields.push_back({name, expr.type(), expr.nullable()});
+      exprs.push_back(expr);
+    }
+  }
+
+  std::vector<Field> fields;
+  std::vector<Expr> exprs;
+};
+
 class NodeRows final : public Rows {
  public:
   NodeRows(Streamer& streamer, const ir::Node& node, const ir::Origin& user, Streamer::Mode mode)
@@ -42,14 +78,19 @@ class NodeRows final : public Rows {
   }
 
   Frame collect(std::span<const NamedExpr> columns) override {
-    std::vector<Field> fields;
-    std::vector<Expr> exprs;
-    for (const auto& [name, expr] : columns) {
-      fields.push_back({name, expr.type(), expr.nullable()});
-      exprs.push_back(expr);
-    }
-    FrameSink sink(Schema(std::move(fields)), streamer_.context());
-    streamer_.stream(node_, exprs, &user_, sink, mode_);
+    Outputs outputs(columns);
+    FrameSink sink(Schema(std::move(outputs.fields)), streamer_.context());
+    streamer_.stream(node_, outputs.exprs, &user_, sink, mode_);
+    return std::move(sink).frame();
+  }
+
+  Frame collect_sieved(std::span<const NamedExpr> columns, const std::vector<std::string>& keys,
+                       std::shared_ptr<RowExpander> sieve) override {
+    Outputs outputs(columns);
+    outputs.fields.push_back({"sieve", TypeId::UInt32, false});
+    FrameSink sink(Schema(outputs.fields), streamer_.context());
+    SievedSink sieved(sink, outputs.fields.back(), keys, std::move(sieve));
+    streamer_.stream(node_, outputs.exprs, &user_, sieved, mode_);
     return std::move(sink).frame();
   }
 
@@ -209,15 +250,56 @@ bool Streamer::compile(const ir::Node& node, PipelineCompiler& compiler, Mode mo
 bool Streamer::compile_join(const ir::Node& node, PipelineCompiler& compiler, Mode mode,
                             Pending& pending) {
   const auto& join = *node.as<ir::Join>();
-  const Schema added = schedule_.needed(node, node.input()->schema.size());
-  const bool count = job_.count_joins && mode == Mode::Performance;
-  std::shared_ptr<JoinProbe> probe;
-  on_behalf_of(node.origin, result_, [&] {
-    probe = make_join(node, *rows(*node.inputs[1], node.origin, mode), added, count, context_);
-  });
-  if (count || join.left_unique) compiler.builder().need_every_row();
+  const bool in_earnest = mode == Mode::Performance;
+  const JoinProbe::Duties duties{.counts = in_earnest && job_.count_joins, .validates = in_earnest};
+  std::shared_ptr<const JoinTable> table;
+  on_behalf_of(node.origin, result_, [&] { table = join_table(node); });
+  if (in_earnest) join_tables_.erase(&node);
+  const std::shared_ptr<JoinProbe> probe = JoinProbe::make(table, duties, context_);
+  if (duties.counts || (duties.validates && join.left_unique)) compiler.builder().need_every_row();
   pending.joins.emplace_back(&node, probe);
-  return compiler.expand(node, join.left_keys, added, probe);
+  return compiler.expand(node, join.left_keys, table->added(), probe);
+}
+
+std::shared_ptr<const JoinTable> Streamer::join_table(const ir::Node& node) {
+  if (const auto known = join_tables_.find(&node); known != join_tables_.end())
+    return known->second;
+  auto table =
+      std::make_shared<const JoinTable>(node, *rows(*node.inputs[1], node.origin),
+                                        schedule_.needed(node, node.input()->schema.size()),
+                                        few_left_keys(node), job_.count_joins, context_);
+  return join_tables_[&node] = std::move(table);
+}
+
+// The keys of all left rows, if a rehearsal is cheap beside reading the right rows, and finds them
+// to be far fewer.
+std::optional<Frame> Streamer::few_left_keys(const ir::Node& node) {
+  constexpr size_t kUsualMorselRows = 2'048;
+  constexpr size_t kMostJoins = 16;                 // Each rehearsal repeats those before it.
+  constexpr size_t kRowsOfAFile = size_t{1} << 20;  // They cannot be counted beforehand.
+  const auto& join = *node.as<ir::Join>();
+  if (!JoinTable::can_index_left(join)) return std::nullopt;
+  const size_t right_rows = find_chain(*node.inputs[1]).feed.rows().value_or(kRowsOfAFile);
+  const size_t morsel_rows = job_.resources.morsel_rows;
+  if (right_rows <= 2 * (morsel_rows > 0 ? morsel_rows : kUsualMorselRows)) return std::nullopt;
+
+  const Chain left = find_chain(*node.input());
+  const size_t joins = std::count_if(left.operators.begin(), left.operators.end(),
+                                     [](const ir::Node* op) { return op->as<ir::Join>(); });
+  if (joins > kMostJoins || left.feed.rows().value_or(SIZE_MAX) > right_rows / (joins + 2))
+    return std::nullopt;
+
+  std::vector<NamedExpr> columns;
+  for (const std::string& key : join.left_keys) {
+    columns.push_back(
+        {std::to_string(columns.size()), Expr::bound_column(node.input()->schema.at(key))});
+  }
+  Outputs keys(columns);
+  const size_t too_many = right_rows / 4 + 1;
+  FrameSink sink(Schema(std::move(keys.fields)), context_, too_many);
+  stream(*node.input(), keys.exprs, &node.origin, sink, Mode::Rehearsal);
+  Frame frame = std::move(sink).frame();
+  return frame.rows < too_many ? std::optional(std::move(frame)) : std::nullopt;
 }
 
 void Streamer::compile_taps(const ir::Node& node, PipelineCompiler& compiler, Pending& pending) {

@@ -8,6 +8,9 @@
 
 namespace isoplan::native {
 
+class JoinProbe;
+class JoinTable;
+
 // The columns of a schema, as bound expressions.
 std::vector<Expr> column_exprs(const Schema& schema);
 
@@ -15,7 +18,8 @@ std::vector<Expr> column_exprs(const Schema& schema);
 // compiles it, and drives it from the scan or held table that it starts at.
 class Streamer {
  public:
-  // A rehearsal is a first pass for whole-table statistics. It checks and records nothing.
+  // A rehearsal is a first pass for whole-table statistics or join keys. It checks and records
+  // nothing.
   enum class Mode { Performance, Rehearsal };
 
   Streamer(const Job& job, Schedule& schedule, Context context, JobResult& result)
@@ -55,6 +59,8 @@ class Streamer {
   void compute_statistics(const Chain& chain);
   bool compile(const ir::Node& node, PipelineCompiler& compiler, Mode mode, Pending& pending);
   bool compile_join(const ir::Node& node, PipelineCompiler& compiler, Mode mode, Pending& pending);
+  std::shared_ptr<const JoinTable> join_table(const ir::Node& node);
+  std::optional<Frame> few_left_keys(const ir::Node& node);
   void compile_taps(const ir::Node& node, PipelineCompiler& compiler, Pending& pending);
   void run(const Chain& chain, PipelineCompiler& compiler, Sink& sink, Mode mode,
            const Pending& pending);
@@ -65,6 +71,8 @@ class Streamer {
   JobResult& result_;
   std::unordered_map<const ir::Node*, Feed> held_;
   std::unordered_map<const ir::Node*, std::vector<Value>> statistics_;
+  // Kept from a rehearsal for the performance.
+  std::unordered_map<const ir::Node*, std::shared_ptr<const JoinTable>> join_tables_;
   std::unordered_map<size_t, Sink*> tap_sinks_;
   std::set<const Source*> digested_;
 };

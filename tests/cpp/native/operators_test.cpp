@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "isoplan/native/operators/grouper.h"
-#include "isoplan/native/operators/key_index.h"
+#include "isoplan/native/operators/join_index.h"
 #include "isoplan/native/operators/row_order.h"
 
 namespace isoplan::native {
@@ -47,20 +47,20 @@ TEST_F(Operators, SortIsStableAndMarksWhereKeysChange) {
 }
 
 TEST_F(Operators, AnIndexFindsJustTheKeysThatItHas) {
-  for (const auto& [rows, stride] :
-       {std::pair<size_t, int64_t>{50'000, 2}, {50'000, 2'000'000}, {450'000, 2'000'000}}) {
+  // An array, an array behind bits, a hash table behind bits, and a hash table.
+  for (const int64_t stride : {2, 20, 200, 2'000'000}) {
+    const size_t rows = 50'000;
     auto* keys = arena.allocate<int64_t>(rows);
     for (size_t i = 0; i < rows; ++i) keys[i] = static_cast<int64_t>(i) * stride;
-    const KeyIndex index({{{keys}}, {TypeId::Int64}, rows}, context, KeyIndex::Use::Lookups);
-    const RowsById firsts = first_rows(index.ids(), rows, index.bound(), context);
-    EXPECT_FALSE(firsts.has_repeats);
+    const JoinIndex index({{{keys}}, {TypeId::Int64}, rows}, NullKeys::Apart, JoinIndex::Use::Ids,
+                          context);
+    EXPECT_FALSE(index.has_repeats());
 
     const int64_t probes[] = {0, stride * 777, stride * 777 + 1, -stride, 0};
     const Bool valid[] = {1, 1, 1, 1, 0};
     const Vector columns[] = {{probes, valid}};
     std::vector<RowIndex> found(std::size(probes));
     index.find(columns, found.size(), found.data(), arena);
-    for (RowIndex& id : found) id = id == kNoRow ? kNoRow : firsts.rows[id];
     EXPECT_EQ(found, (std::vector<RowIndex>{0, 777, kNoRow, kNoRow, kNoRow}));
   }
 }

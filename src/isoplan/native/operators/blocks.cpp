@@ -3,6 +3,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "isoplan/columns/simd.h"
 #include "isoplan/columns/vector_ops.h"
 
 namespace isoplan::native {
@@ -74,6 +75,12 @@ RowIndex* count_from(size_t start, size_t count, Arena& arena) {
   return numbers;
 }
 
+Bool* are_rows(const RowIndex* rows, size_t count, Arena& arena) {
+  Bool* mask = arena.allocate<Bool>(count);
+  for_each_row(count, [=](size_t i) { mask[i] = rows[i] != kNoRow; });
+  return mask;
+}
+
 Column Column::allocate(const Type& type, size_t rows, bool nullable, Arena& arena) {
   const size_t width = entry_width(type);
   char* values = arena.allocate<char>(rows * width);
@@ -142,11 +149,11 @@ std::vector<Type> ColumnRequest::types() const {
   return types;
 }
 
-Frame ColumnRequest::collect(Rows& rows) const {
+std::vector<NamedExpr> ColumnRequest::columns() const {
   std::vector<NamedExpr> columns;
   columns.reserve(exprs_.size());
   for (const Expr& expr : exprs_) columns.push_back({std::to_string(columns.size()), expr});
-  return rows.collect(columns);
+  return columns;
 }
 
 Frame keep_leading(Frame frame, const Schema& needed) {

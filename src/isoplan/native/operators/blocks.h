@@ -43,6 +43,9 @@ std::span<const Vector> slice_all(std::span<const Vector> columns, std::span<con
 // The numbers from `start`, as ids or rows.
 RowIndex* count_from(size_t start, size_t count, Arena& arena);
 
+// Where they are not kNoRow.
+Bool* are_rows(const RowIndex* rows, size_t count, Arena& arena);
+
 // A vector that is being written: entries of one width, and perhaps their validity.
 struct Column {
   char* values;
@@ -97,7 +100,8 @@ class ColumnRequest {
 
   const std::vector<Expr>& exprs() const { return exprs_; }
   std::vector<Type> types() const;
-  Frame collect(Rows& rows) const;
+  std::vector<NamedExpr> columns() const;
+  Frame collect(Rows& rows) const { return rows.collect(columns()); }
 
  private:
   const Schema& input_;

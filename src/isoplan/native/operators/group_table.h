@@ -21,7 +21,7 @@ class GroupTable {
   // For rows whose groups `find` has filled in, and which come after those groups' first rows.
   void accumulate(const GroupedRows& rows);
   void find(const Keys& keys, RowIndex* groups, Arena& scratch) const {
-    KeyTable::find({&table_, 1}, keys, groups, scratch);
+    table_.find(keys, groups, scratch);
   }
 
   // Makes it ready to be merged into others.

@@ -5,7 +5,7 @@
 #include "isoplan/columns/simd.h"
 #include "isoplan/columns/vector_ops.h"
 #include "isoplan/native/operators/key_cache.h"
-#include "isoplan/native/operators/shuffle.h"
+#include "isoplan/native/operators/row_table.h"
 
 namespace isoplan::native {
 namespace {
@@ -16,11 +16,8 @@ constexpr size_t kFewKeys = size_t{1} << 17;
 // Rows are visited from the wanted end, so that an id's entry is seldom written twice.
 template <bool Last>
 RowsById best_rows(const RowIndex* ids, size_t rows, size_t bound, Context context) {
-  Buffer<RowIndex> buffer(context.memory, bound);
+  Buffer<RowIndex> buffer = no_rows(bound, context);
   RowIndex* const best = buffer.data();
-  for_each_block(context, bound, [&](const RowBlock& block) {
-    std::fill_n(best + block.start, block.rows, kNoRow);
-  });
   std::atomic<bool> has_repeats = false;
   for_each_block(context, rows, [&has_repeats, ids, rows, best](const RowBlock& block) {
     const auto row_at = [rows](size_t i) { return static_cast<RowIndex>(Last ? rows - 1 - i : i); };
@@ -45,13 +42,12 @@ RowsById best_rows(const RowIndex* ids, size_t rows, size_t bound, Context conte
 
 }  // namespace
 
-KeyColumns KeyColumns::of(const Frame& frame, std::span<const size_t> columns) {
-  KeyColumns keys{.rows = frame.rows};
-  for (const size_t column : columns) {
-    keys.vectors.push_back(frame.columns[column]);
-    keys.types.push_back(frame.schema[column].type);
-  }
-  return keys;
+Buffer<RowIndex> no_rows(size_t count, Context context) {
+  Buffer<RowIndex> rows(context.memory, count);
+  for_each_block(context, count, [&](const RowBlock& block) {
+    std::fill_n(&rows[block.start], block.rows, kNoRow);
+  });
+  return rows;
 }
 
 WordRange word_range(const Vector& vector, const Type& type, size_t rows, Context context) {
@@ -65,32 +61,51 @@ WordRange word_range(const Vector& vector, const Type& type, size_t rows, Contex
   return ranges.front();
 }
 
+// An array may be sparser while it still fits the cache.
+bool is_worth_an_array(uint64_t span, size_t rows) {
+  return span <=
+         std::min(std::max(4 * rows, std::min(64 * rows, size_t{1} << 22)), size_t{kNoRow / 2});
+}
+
+void write_cells(const Vector& vector, const Type& type, WordRange range, size_t rows,
+                 RowIndex* cells, Arena& scratch) {
+  const Word* words = to_words(vector, type, rows, scratch);
+  const Bool* valid = vector.valid;
+  const auto low = static_cast<uint64_t>(range.low);
+  const uint64_t beyond = range.span() + 1;
+  for_each_row(rows, [=](size_t i) {
+    const uint64_t offset = static_cast<uint64_t>(words[i]) - low;
+    const RowIndex cell = static_cast<RowIndex>(offset < beyond ? offset : beyond) + 1;
+    cells[i] = valid ? cell & -RowIndex{valid[i]} : cell;
+  });
+}
+
 KeyIndex::KeyIndex(const KeyColumns& keys, Context context, Use use)
-    : layout_(keys.types), ids_(context.memory, keys.rows) {
+    : ids_(context.memory, keys.rows) {
   if (keys.types.empty()) {
     ids_.assign(keys.rows, 0);
     bound_ = 1;
   } else if (!index_directly(keys, context) && !index_few(keys, context) && use != Use::IdsIfFew) {
-    index_many(keys, context, use);
+    const RowTable table(keys, NullKeys::Equal, ids(), context);
+    bound_ = keys.rows;
   }
 }
 
 bool KeyIndex::index_directly(const KeyColumns& keys, Context context) {
-  const Type& type = keys.types.front();
-  if (keys.types.size() > 1 || !fits_word(type) || type.is_float()) return false;
-  range_ = word_range(keys.vectors.front(), type, keys.rows, context);
-  // An array by id may be sparser while it still fits the cache.
-  const size_t most = std::max(4 * keys.rows, std::min(64 * keys.rows, size_t{1} << 22));
-  if (range_.span() > std::min(most, size_t{kNoRow / 2})) return false;
-  bound_ = range_.span() + 2;
+  if (!keys.is_one_integer()) return false;
+  const Type& type = keys.types[0];
+  const WordRange range = word_range(keys.vectors[0], type, keys.rows, context);
+  if (!is_worth_an_array(range.span(), keys.rows)) return false;
+  bound_ = range.span() + 2;
   for_each_block(context, keys.rows, [&](const RowBlock& block) {
-    find(slice_all(keys.vectors, keys.types, block), block.rows, ids() + block.start,
-         block.scratch);
+    write_cells(slice(keys.vectors[0], type, block.start), type, range, block.rows,
+                ids() + block.start, block.scratch);
   });
   return true;
 }
 
 bool KeyIndex::index_few(const KeyColumns& keys, Context context) {
+  const KeyLayout layout(keys.types);
   struct Local {
     KeyTable table;
     KeyCache cache;
@@ -103,7 +118,7 @@ bool KeyIndex::index_few(const KeyColumns& keys, Context context) {
     if (too_many.load(std::memory_order_relaxed)) return;
     auto& local = locals[block.worker];
     if (!local)
-      local = std::make_unique<Local>(Local{{layout_, context.memory}, KeyCache(context.memory)});
+      local = std::make_unique<Local>(Local{{layout, context.memory}, KeyCache(context.memory)});
     by_block[block.start / kBlockRows] = local.get();
     local->cache.insert(local->table, slice_all(keys.vectors, keys.types, block), block.rows,
                         ids() + block.start, block.scratch);
@@ -113,91 +128,26 @@ bool KeyIndex::index_few(const KeyColumns& keys, Context context) {
 
   // The first table takes the others' keys, and their rows are numbered again.
   Arena scratch(&context.memory);
+  KeyTable* first = nullptr;
   for (const auto& local : locals) {
     if (!local) continue;
-    if (tables_.empty()) {
-      tables_.push_back(std::move(local->table));
+    if (!first) {
+      first = &local->table;
       continue;
     }
     const size_t size = local->table.size();
     local->merged_ids.resize(size);
-    tables_.front().insert(local->table.keys(count_from(0, size, scratch), size, scratch),
-                           local->merged_ids.data(), scratch);
+    first->insert(local->table.keys(count_from(0, size, scratch), size, scratch),
+                  local->merged_ids.data(), scratch);
     scratch.reset();
   }
-  if (tables_.empty()) tables_.emplace_back(layout_, context.memory);
   for_each_block(context, keys.rows, [&](const RowBlock& block) {
     const std::vector<RowIndex>& merged = by_block[block.start / kBlockRows]->merged_ids;
     if (merged.empty()) return;
     for (RowIndex& id : std::span(ids() + block.start, block.rows)) id = merged[id];
   });
-  bound_ = tables_.front().size() + 1;
+  bound_ = (first ? first->size() : 0) + 1;
   return true;
-}
-
-void KeyIndex::index_many(const KeyColumns& keys, Context context, Use use) {
-  const Type row_type[] = {TypeId::UInt32};
-  std::vector<std::unique_ptr<Shuffle>> shuffles(context.workers.count());
-  for (auto& each : shuffles) each = std::make_unique<Shuffle>(layout_, row_type, context.memory);
-  for_each_block(context, keys.rows, [&](const RowBlock& block) {
-    const Vector rows[] = {{count_from(block.start, block.rows, block.scratch)}};
-    shuffles[block.worker]->add(
-        layout_.encode(slice_all(keys.vectors, keys.types, block), block.rows, block.scratch), rows,
-        block.scratch);
-  });
-  for_each_task(context, shuffles.size(),
-                [&](size_t task, size_t, Arena& scratch) { shuffles[task]->seal(scratch); });
-
-  tables_.reserve(kShards);
-  while (tables_.size() < kShards) tables_.emplace_back(layout_, context.memory);
-  std::array<size_t, kShards> sizes{};
-  std::atomic<size_t> usual_size = 0;
-  RowIndex* const out = ids();
-  for_each_task(context, kShards, [&](size_t shard, size_t, Arena& scratch) {
-    KeyTable& table = tables_[shard];
-    table.reserve(usual_size);
-    for (const auto& shuffle : shuffles) {
-      shuffle->drain(shard, scratch, [&](const Keys& piece, std::span<const Vector> payload) {
-        auto* found = scratch.allocate<RowIndex>(piece.rows);
-        table.insert(piece, found, scratch);
-        const auto* rows = payload.front().as<RowIndex>();
-        for (size_t i = 0; i < piece.rows; ++i) out[rows[i]] = found[i] * kShards + shard;
-      });
-    }
-    usual_size = sizes[shard] = table.size();
-    if (use != Use::Lookups) table = KeyTable(layout_, context.memory);
-  });
-  bound_ = *std::max_element(sizes.begin(), sizes.end()) * kShards;
-  if (bound_ >= kNoRow) throw too_many_keys();
-  size_t width = 0;
-  for (const KeyTable& table : tables_) width = std::max(width, table.width());
-  for (KeyTable& table : tables_) table.widen_to(width);
-}
-
-void KeyIndex::find(std::span<const Vector> columns, size_t rows, RowIndex* ids,
-                    Arena& scratch) const {
-  if (columns.empty()) {
-    std::fill_n(ids, rows, 0);
-  } else if (columns.size() == 1 && !columns[0].is_flat() && columns[0].entries < rows) {
-    const Vector entries[] = {columns[0].dictionary()};
-    auto* entry_ids = scratch.allocate<RowIndex>(columns[0].entries);
-    find(entries, columns[0].entries, entry_ids, scratch);
-    for (size_t i = 0; i < rows; ++i) ids[i] = entry_ids[columns[0].codes[i]];
-  } else if (!tables_.empty()) {
-    KeyTable::find(tables_, layout_.encode(columns, rows, scratch), ids, scratch);
-  } else {
-    const Type& type = layout_.types().front();
-    const Vector column = flatten(columns.front(), type, rows, scratch);
-    const Word* words = to_words(column, type, rows, scratch);
-    const Bool* valid = column.valid;
-    const auto low = static_cast<uint64_t>(range_.low);
-    const uint64_t span = range_.span();
-    for_each_row(rows, [=](size_t i) {
-      const uint64_t offset = static_cast<uint64_t>(words[i]) - low;
-      const RowIndex id = offset <= span ? static_cast<RowIndex>(offset) + 1 : kNoRow;
-      ids[i] = valid ? id & -RowIndex{valid[i]} : id;
-    });
-  }
 }
 
 RowsById first_rows(const RowIndex* ids, size_t rows, size_t bound, Context context) {

@@ -1,28 +1,16 @@
 #pragma once
 
-#include <optional>
-
 #include "isoplan/native/operators/key_table.h"
 
 namespace isoplan::native {
-
-// Some columns of a whole table, with flat vectors.
-struct KeyColumns {
-  std::vector<Vector> vectors;
-  std::vector<Type> types;
-  size_t rows;
-
-  static KeyColumns of(const Frame& frame, std::span<const size_t> columns);
-};
 
 // Gives each row of a whole table an id for its key, on all workers. Equal keys have equal ids, and
 // null is a key. Ids may leave gaps, and their order means nothing.
 class KeyIndex {
  public:
   enum class Use {
-    Lookups,   // `find` will be called.
-    Ids,       // It will not, so tables are freed as they are done with.
-    IdsIfFew,  // And it gives up, not complete, once the keys would not fit the cache.
+    Ids,
+    IdsIfFew,  // It gives up, not complete, once the keys would not fit the cache.
   };
 
   KeyIndex(const KeyColumns& keys, Context context, Use use);
@@ -32,21 +20,16 @@ class KeyIndex {
   size_t bound() const { return bound_; }  // Every id is below it.
   RowIndex* ids() const { return ids_.data(); }
 
-  // The ids of other rows' keys. One that the table lacks has kNoRow, or an id that no row has.
-  void find(std::span<const Vector> columns, size_t rows, RowIndex* ids, Arena& scratch) const;
-
  private:
   bool index_directly(const KeyColumns& keys, Context context);
   bool index_few(const KeyColumns& keys, Context context);
-  void index_many(const KeyColumns& keys, Context context, Use use);
 
-  KeyLayout layout_;
   Buffer<RowIndex> ids_;
   size_t bound_ = 0;
-  // One integer in a small range is its own id, and needs no table.
-  WordRange range_;
-  std::vector<KeyTable> tables_;
 };
+
+// As many entries that are kNoRow.
+Buffer<RowIndex> no_rows(size_t count, Context context);
 
 // For each id, its first or last row, or kNoRow. Rows whose id is kNoRow are left out.
 struct RowsById {
@@ -58,5 +41,11 @@ RowsById last_rows(const RowIndex* ids, size_t rows, size_t bound, Context conte
 
 // The range of a whole column's words.
 WordRange word_range(const Vector& vector, const Type& type, size_t rows, Context context);
+// Whether the keys of so many rows, within such a span, are better off in an array than hashed.
+bool is_worth_an_array(uint64_t span, size_t rows);
+// The place of each row of a flat vector in that array: 0 for a null, from 1 for the words in the
+// range, and one more for all others.
+void write_cells(const Vector& vector, const Type& type, WordRange range, size_t rows,
+                 RowIndex* cells, Arena& scratch);
 
 }  // namespace isoplan::native

@@ -1,6 +1,6 @@
 #include "isoplan/native/operators/key_table.h"
 
-#include <array>
+#include "isoplan/native/operators/key_rows.h"
 
 namespace isoplan::native {
 namespace {
@@ -10,69 +10,9 @@ constexpr size_t kMaxKeys = size_t{1} << 31;
 // A table that fits the cache is kept sparse, since a collision costs more than a lookup there.
 constexpr size_t kSparseKeys = size_t{1} << 15;
 
-constexpr size_t kCachedKeys = size_t{1} << 14;
-
 size_t words_in_use(const Keys& keys, size_t width) {
   while (width > 0 && !keys.words[width - 1]) --width;
   return width;
-}
-
-Keys with_every_word(const Keys& keys, size_t width, Arena& scratch) {
-  Keys full{scratch.allocate<const Word*>(width), keys.rows, keys.has_long_text};
-  const Word* zeros = nullptr;
-  for (size_t w = 0; w < width; ++w) {
-    if (!keys.words[w] && !zeros) zeros = scratch.filled<Word>(keys.rows, 0);
-    full.words[w] = keys.words[w] ? keys.words[w] : zeros;
-  }
-  return full;
-}
-
-[[gnu::noinline]] bool equal_by_text(const KeyTable& table, const Word* stored, const Keys& keys,
-                                     size_t row) {
-  const KeyLayout& layout = table.layout();
-  auto head = layout.text_heads().begin();
-  for (size_t w = 0; w < table.width(); ++w) {
-    if (stored[w] != keys.words[w][row]) return false;
-    if (head == layout.text_heads().end() || *head != w) continue;
-    ++head;
-    if (!is_long_text(stored[w])) continue;
-    ++w;
-    if (long_text(stored[w]).view() != long_text(keys.words[w][row]).view()) return false;
-  }
-  return true;
-}
-
-// A batch's keys, with the pointers in registers where the width is known. Zero is any width.
-template <size_t Width>
-class KeyRows {
- public:
-  KeyRows(const KeyTable& table, const Keys& keys) : table_(table), keys_(keys) {
-    std::copy_n(keys.words, Width, words_.begin());
-  }
-
-  size_t width() const { return Width ? Width : width_; }
-  Word at(size_t word, size_t row) const { return (Width ? words_[word] : keys_.words[word])[row]; }
-  bool equal(const Word* stored, size_t row) const {
-    Word differences = 0;
-    for (size_t w = 0; w < width(); ++w) differences |= stored[w] ^ at(w, row);
-    if (differences == 0) [[likely]]
-      return true;
-    return keys_.has_long_text && equal_by_text(table_, stored, keys_, row);
-  }
-
- private:
-  const KeyTable& table_;
-  const Keys& keys_;
-  size_t width_ = table_.width();
-  std::array<const Word*, Width> words_;
-};
-
-template <class Visit>
-void visit_width(size_t width, Visit visit) {
-  if (width == 1) return visit(std::integral_constant<size_t, 1>{});
-  if (width == 2) return visit(std::integral_constant<size_t, 2>{});
-  if (width == 3) return visit(std::integral_constant<size_t, 3>{});
-  visit(std::integral_constant<size_t, 0>{});
 }
 
 }  // namespace
@@ -122,14 +62,12 @@ void KeyTable::widen_to(size_t width) {
   width_ = width;
 }
 
-template <size_t Width>
-void KeyTable::insert_rows(const Keys& keys, const uint64_t* hashes, RowIndex* ids) {
-  const KeyRows<Width> batch(*this, keys);
+template <class Batch>
+void KeyTable::insert_rows(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* ids) {
   uint64_t* const slots = slots_.data();
   Word* const stored = words_.data();
   const size_t mask = slots_.size() - 1;
   const int shift = shift_;
-  const size_t rows = keys.rows;
   size_t size = size_;
   for (size_t i = 0; i < rows; ++i) {
     if (i + kPrefetchRows < rows) __builtin_prefetch(slots + (hashes[i + kPrefetchRows] >> shift));
@@ -137,8 +75,7 @@ void KeyTable::insert_rows(const Keys& keys, const uint64_t* hashes, RowIndex* i
     for (size_t s = tag >> shift;; s = (s + 1) & mask) {
       const uint64_t slot = slots[s];
       if (slot == 0) {
-        for (size_t w = 0; w < batch.width(); ++w)
-          stored[size * batch.width() + w] = batch.at(w, i);
+        batch.store(i, stored + size * batch.width());
         ids[i] = static_cast<RowIndex>(size);
         slots[s] = tag | ++size;
         break;
@@ -161,8 +98,8 @@ void KeyTable::insert(const Keys& keys, RowIndex* ids, Arena& scratch) {
   words_.reserve(slots_.size() / 2 * width);
   words_.resize((size_ + keys.rows) * width);
   const uint64_t* hashes = layout_->hash(keys, scratch);
-  const Keys full = with_every_word(keys, width, scratch);
-  visit_width(width, [&](auto known) { insert_rows<known>(full, hashes, ids); });
+  with_key_rows(*layout_, keys, width, scratch,
+                [&](auto batch) { insert_rows(batch, hashes, keys.rows, ids); });
   if (!keys.has_long_text) return;
   has_long_text_ = true;
   for (size_t id = old_size; id < size_; ++id) {
@@ -174,65 +111,30 @@ void KeyTable::insert(const Keys& keys, RowIndex* ids, Arena& scratch) {
   }
 }
 
-// A large table takes two passes, so that neither waits for memory: the first finds the slot that
-// is almost surely the key's, and the second compares.
-template <size_t Width, bool Sharded>
-void KeyTable::find_rows(const KeyTable* tables, const Keys& keys, const uint64_t* hashes,
-                         RowIndex* ids) {
-  const KeyRows<Width> batch(*tables, keys);
-  const size_t rows = keys.rows;
-  const auto table_of = [tables](uint64_t hash) { return tables + (Sharded ? shard_of(hash) : 0); };
-  const auto search = [&](size_t i, auto accept) {
-    const KeyTable* table = table_of(hashes[i]);
-    const size_t mask = table->slots_.size() - 1;
-    for (size_t s = hashes[i] >> table->shift_;; s = (s + 1) & mask) {
-      const uint64_t slot = table->slots_[s];
-      const RowIndex id = static_cast<RowIndex>(slot) - 1;
-      if (slot == 0 || (((slot ^ hashes[i]) & kTagBits) == 0 && accept(id))) return id;
-    }
-  };
-  const auto stored = [&](size_t i, RowIndex id) {
-    return table_of(hashes[i])->words_.data() + id * batch.width();
-  };
-  if (!Sharded && tables->size_ < kCachedKeys) {
-    for (size_t i = 0; i < rows; ++i) {
-      ids[i] = search(i, [&](RowIndex id) { return batch.equal(stored(i, id), i); });
-    }
-    return;
-  }
+template <class Batch>
+void KeyTable::find_rows(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* ids) const {
+  const uint64_t* const slots = slots_.data();
+  const Word* const stored = words_.data();
+  const size_t mask = slots_.size() - 1;
+  const int shift = shift_;
   for (size_t i = 0; i < rows; ++i) {
-    if (i + kPrefetchRows < rows) {
-      const uint64_t ahead = hashes[i + kPrefetchRows];
-      __builtin_prefetch(&table_of(ahead)->slots_[ahead >> table_of(ahead)->shift_]);
+    if (i + kPrefetchRows < rows) __builtin_prefetch(slots + (hashes[i + kPrefetchRows] >> shift));
+    for (size_t s = hashes[i] >> shift;; s = (s + 1) & mask) {
+      const RowIndex id = static_cast<RowIndex>(slots[s]) - 1;
+      if (id == kNoRow || (((slots[s] ^ hashes[i]) & kTagBits) == 0 &&
+                           batch.equal(stored + id * batch.width(), i))) {
+        ids[i] = id;
+        break;
+      }
     }
-    ids[i] = search(i, [&](RowIndex id) {
-      __builtin_prefetch(stored(i, id));
-      return true;
-    });
-  }
-  for (size_t i = 0; i < rows; ++i) {
-    if (ids[i] == kNoRow) continue;
-    const auto matches = [&](RowIndex id) { return batch.equal(stored(i, id), i); };
-    if (!matches(ids[i])) [[unlikely]]
-      ids[i] = search(i, matches);
-    if (Sharded && ids[i] != kNoRow) ids[i] = ids[i] * kShards + shard_of(hashes[i]);
   }
 }
 
-void KeyTable::find(std::span<const KeyTable> tables, const Keys& keys, RowIndex* ids,
-                    Arena& scratch) {
-  const KeyLayout& layout = tables.front().layout();
-  const uint64_t* hashes = layout.hash(keys, scratch);
-  const size_t width = tables.front().width();
-  const Keys full = with_every_word(keys, width, scratch);
-  visit_width(width, [&](auto known) {
-    if (tables.size() == 1) return find_rows<known, false>(tables.data(), full, hashes, ids);
-    find_rows<known, true>(tables.data(), full, hashes, ids);
-  });
-  for (size_t w = width; w < layout.width(); ++w) {
-    const Word* unused = keys.words[w];
-    for (size_t i = 0; unused && i < keys.rows; ++i) ids[i] |= -RowIndex{unused[i] != 0};
-  }
+void KeyTable::find(const Keys& keys, RowIndex* ids, Arena& scratch) const {
+  const uint64_t* hashes = layout_->hash(keys, scratch);
+  with_key_rows(*layout_, keys, width_, scratch,
+                [&](auto batch) { find_rows(batch, hashes, keys.rows, ids); });
+  layout_->rule_out_wider(keys, width_, ids);
 }
 
 Keys KeyTable::keys(const RowIndex* ids, size_t count, Arena& scratch) const {

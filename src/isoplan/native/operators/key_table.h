@@ -5,7 +5,7 @@
 
 namespace isoplan::native {
 
-// The hash table behind grouping, joins, windows and deduplication. It numbers keys from 0, in the
+// A hash table that one thread fills as rows come. It numbers keys from 0, in the
 // order in which they are first inserted.
 class KeyTable {
  public:
@@ -15,26 +15,20 @@ class KeyTable {
   size_t size() const { return size_; }
   // Makes room for this many keys in all.
   void reserve(size_t keys);
-  // Words are stored only as far as the last one that any key has used.
-  size_t width() const { return width_; }
-  void widen_to(size_t width);
 
   // Writes each row's id.
   void insert(const Keys& keys, RowIndex* ids, Arena& scratch);
-  // The same without inserting: kNoRow for an unknown key. Any number of threads may call it. There
-  // is one table, or one of the same width for each shard, and then an id is `id * kShards +
-  // shard`.
-  static void find(std::span<const KeyTable> tables, const Keys& keys, RowIndex* ids,
-                   Arena& scratch);
+  // The same without inserting: kNoRow for an unknown key.
+  void find(const Keys& keys, RowIndex* ids, Arena& scratch) const;
   // The keys with these ids. Long text stays in the table.
   Keys keys(const RowIndex* ids, size_t count, Arena& scratch) const;
 
  private:
-  template <size_t Width>
-  void insert_rows(const Keys& keys, const uint64_t* hashes, RowIndex* ids);
-  template <size_t Width, bool Sharded>
-  static void find_rows(const KeyTable* tables, const Keys& keys, const uint64_t* hashes,
-                        RowIndex* ids);
+  void widen_to(size_t width);
+  template <class Batch>
+  void insert_rows(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* ids);
+  template <class Batch>
+  void find_rows(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* ids) const;
 
   const KeyLayout* layout_;
   MemoryBudget* memory_;
@@ -43,7 +37,7 @@ class KeyTable {
   Buffer<uint64_t> slots_;
   int shift_ = 0;
   size_t size_ = 0;
-  size_t width_ = 1;
+  size_t width_ = 1;    // Words are stored only as far as the last one that any key has used.
   Buffer<Word> words_;  // By id, then by word.
   Arena text_;
   bool has_long_text_ = false;

@@ -144,6 +144,33 @@ void decode_text(const Word* heads, const Word* tails, size_t rows, Text* out, A
 
 }  // namespace
 
+KeyColumns KeyColumns::of(const Frame& frame, std::span<const size_t> columns) {
+  KeyColumns keys{.rows = frame.rows};
+  for (const size_t column : columns) {
+    keys.vectors.push_back(frame.columns[column]);
+    keys.types.push_back(frame.schema[column].type);
+  }
+  return keys;
+}
+
+bool KeyColumns::has_nulls() const {
+  return std::any_of(vectors.begin(), vectors.end(), [](const Vector& key) { return key.valid; });
+}
+
+bool KeyColumns::is_one_integer() const {
+  return types.size() == 1 && fits_word(types[0]) && !types[0].is_float();
+}
+
+Keys with_every_word(const Keys& keys, size_t width, Arena& scratch) {
+  Keys full{scratch.allocate<const Word*>(width), keys.rows, keys.has_long_text};
+  const Word* zeros = nullptr;
+  for (size_t w = 0; w < width; ++w) {
+    if (!keys.words[w] && !zeros) zeros = scratch.filled<Word>(keys.rows, 0);
+    full.words[w] = keys.words[w] ? keys.words[w] : zeros;
+  }
+  return full;
+}
+
 Word copy_long_text(Word tail, Arena& arena) {
   const Text& text = long_text(tail);
   size_t room = alignof(Text) + sizeof(Text) + text.size;
@@ -207,6 +234,27 @@ const uint64_t* KeyLayout::hash(const Keys& keys, Arena& arena) const {
     });
   }
   return hashes;
+}
+
+bool KeyLayout::equal_by_text(const Word* stored, size_t width, const Word* const* words,
+                              size_t row) const {
+  auto head = text_heads_.begin();
+  for (size_t w = 0; w < width; ++w) {
+    if (stored[w] != words[w][row]) return false;
+    if (head == text_heads_.end() || *head != w) continue;
+    ++head;
+    if (!is_long_text(stored[w])) continue;
+    ++w;
+    if (long_text(stored[w]).view() != long_text(words[w][row]).view()) return false;
+  }
+  return true;
+}
+
+void KeyLayout::rule_out_wider(const Keys& keys, size_t width, RowIndex* ids) const {
+  for (size_t w = width; w < width_; ++w) {
+    const Word* unused = keys.words[w];
+    if (unused) for_each_row(keys.rows, [=](size_t i) { ids[i] |= -RowIndex{unused[i] != 0}; });
+  }
 }
 
 void KeyLayout::decode(const Keys& keys, size_t column, Column out, Arena& keep,

@@ -8,12 +8,29 @@
 
 namespace isoplan::native {
 
+// Some columns of a whole table, with flat vectors.
+struct KeyColumns {
+  std::vector<Vector> vectors;
+  std::vector<Type> types;
+  size_t rows;
+
+  static KeyColumns of(const Frame& frame, std::span<const size_t> columns);
+  bool has_nulls() const;
+  bool is_one_integer() const;  // Or anything else that is counted in steps, as dates are.
+};
+
+// Whether a key with a null in it equals its like, or nothing.
+enum class NullKeys { Equal, Apart };
+
 // Some rows' keys in the form that hash tables take: the same number of words for each row.
 struct Keys {
   const Word** words;  // By word, then by row. A word that is zero in every row may be absent.
   size_t rows;
   bool has_long_text;
 };
+
+// The same with none of the first `width` words absent.
+Keys with_every_word(const Keys& keys, size_t width, Arena& scratch);
 
 // Text takes two words. Up to 15 bytes lie in them, after a byte for the length. Longer text has a
 // marker and its hash in the first word, and the address of a Text in the second.
@@ -34,10 +51,15 @@ class KeyLayout {
 
   const std::vector<Type>& types() const { return types_; }
   size_t width() const { return width_; }
+  size_t value_width() const { return null_word_; }  // Without the bits for nulls.
   const std::vector<size_t>& text_heads() const { return text_heads_; }
 
   Keys encode(std::span<const Vector> columns, size_t rows, Arena& arena) const;
   const uint64_t* hash(const Keys& keys, Arena& arena) const;
+  // Compares the first `width` words of a stored key with a row's, and long texts by their bytes.
+  bool equal_by_text(const Word* stored, size_t width, const Word* const* words, size_t row) const;
+  // Writes kNoRow for the rows that use a word past the first `width`.
+  void rule_out_wider(const Keys& keys, size_t width, RowIndex* ids) const;
 
   // Whether `decode` gives back the very value: it cannot tell -0.0, or rebuild a nested value.
   static bool can_decode(const Type& type) { return !type.is_float() && !type.is_nested(); }

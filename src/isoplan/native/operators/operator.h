@@ -25,6 +25,8 @@ struct Morsel {
   Arena& scratch;  // Rewound after the call.
 };
 
+class RowExpander;
+
 // The rows of a node's input, not yet computed. Use one of these methods, once.
 class Rows {
  public:
@@ -33,6 +35,10 @@ class Rows {
   virtual void stream(std::span<const Expr> columns, FunctionRef<void(const Morsel&)> consume) = 0;
   // The same as one frame, in row order, with flat columns.
   virtual Frame collect(std::span<const NamedExpr> columns) = 0;
+  // The same for the rows that a sieve keeps, given their keys. Its one UInt32 column comes last.
+  virtual Frame collect_sieved(std::span<const NamedExpr> columns,
+                               const std::vector<std::string>& keys,
+                               std::shared_ptr<RowExpander> sieve) = 0;
 };
 
 struct Context {
@@ -66,7 +72,8 @@ class RowExpander {
   using Emit = FunctionRef<void(const RowIndex* rows, size_t count, std::span<const Vector> added)>;
 
   virtual ~RowExpander() = default;
-  // Called from all workers. It may emit any number of times, at most `max_rows` rows at a time.
+  // Called from all workers. It may emit any number of times, at most `max_rows` rows at a time,
+  // which are no fewer than the morsel has.
   virtual void expand(const Morsel& keys, size_t max_rows, Emit emit) = 0;
   // After the last morsel: the added columns of rows that come from no input row.
   virtual Frame finish() { return {}; }
@@ -74,14 +81,5 @@ class RowExpander {
 
 // Morsels hold the list column, and the one added column replaces it.
 std::unique_ptr<RowExpander> make_explode(const ir::Node& node);
-
-class JoinProbe : public RowExpander {
- public:
-  virtual JoinCounts counts() const = 0;  // After `finish`, if asked for.
-};
-
-// Builds on the right input. Morsels hold the left keys; the added columns are `needed_right`.
-std::unique_ptr<JoinProbe> make_join(const ir::Node& node, Rows& right, const Schema& needed_right,
-                                     bool count, Context context);
 
 }  // namespace isoplan::native
