@@ -5,6 +5,7 @@
 #include <arrow/table.h>
 
 #include "isoplan/columns/arrow_load.h"
+#include "isoplan/columns/arrow_status.h"
 #include "isoplan/columns/arrow_store.h"
 #include "isoplan/columns/vector_ops.h"
 #include "isoplan/types/format.h"
@@ -48,6 +49,10 @@ TablePtr table_from_values(const Schema& schema, const std::vector<Value::List>&
     arrays.push_back(arrow::MakeArray(store_vector(vector, field.type, rows, arena)));
   }
   return arrow::Table::Make(schema_to_arrow(schema), arrays, static_cast<int64_t>(rows));
+}
+
+TablePtr empty_table(const Schema& schema, TextLayout layout) {
+  return check(arrow::Table::MakeEmpty(schema_to_arrow(schema, layout)));
 }
 
 Value::List column_values(const arrow::Table& table, size_t column) {

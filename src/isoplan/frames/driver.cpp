@@ -31,10 +31,6 @@ std::vector<ir::NodePtr> roots_of(const Job& job) {
   return roots;
 }
 
-TablePtr empty_table(const Schema& schema) {
-  return table_from_values(schema, std::vector<Value::List>(schema.size()));
-}
-
 class Driver {
  public:
   Driver(Library& library, const Job& job, Mode mode, Fetched& fetched)

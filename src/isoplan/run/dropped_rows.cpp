@@ -5,6 +5,7 @@
 #include <arrow/table.h>
 
 #include "isoplan/columns/arrow_status.h"
+#include "isoplan/columns/table_values.h"
 #include "isoplan/run/dropped_graph.h"
 #include "isoplan/types/format.h"
 
@@ -15,10 +16,6 @@ TablePtr columns_from(const arrow::Table& table, size_t first, size_t count) {
   std::vector<int> indices(count);
   std::iota(indices.begin(), indices.end(), static_cast<int>(first));
   return check(table.SelectColumns(indices));
-}
-
-TablePtr empty_table(const Schema& schema) {
-  return check(arrow::Table::MakeEmpty(schema_to_arrow(schema)));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "isoplan/types/ascii.h"
 #include "isoplan/types/calendar.h"
 #include "isoplan/types/decimal.h"
 #include "isoplan/types/format.h"
@@ -13,9 +14,6 @@ namespace isoplan {
 namespace {
 
 constexpr int64_t kNanosPerSecond = 1'000'000'000;
-
-bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // Consumes a text from the front.
 class Cursor {

@@ -4,6 +4,7 @@
 #include "isoplan/expr/bind.h"
 #include "isoplan/expr/faults.h"
 #include "isoplan/expr/functions/declare.h"
+#include "isoplan/expr/functions/temporal.h"
 #include "isoplan/types/calendar.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/parse.h"
@@ -96,11 +97,6 @@ Type resolve_number_sum(Call& call) {
 }
 
 bool is_moment(const Type& type) { return type.is(TypeId::Date) || type.is(TypeId::Datetime); }
-
-Type with_unit(const Type& type, TimeUnit unit) {
-  if (is_moment(type)) return Type::datetime(unit, type.zone());
-  return type.is(TypeId::Time) ? Type::time(unit) : Type::duration(unit);
-}
 
 // A moment or duration, plus or minus a duration; or the difference of two times of one kind.
 Type resolve_time_sum(Call& call) {

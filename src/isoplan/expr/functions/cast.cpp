@@ -50,7 +50,7 @@ Castability between_nested(const Type& from, const Type& to) {
 
 Type target_type(const Call& call) { return Type::parse(call.option("dtype").as_string()); }
 
-bool is_zoned(const Type& type) { return !type.zone().empty() && type.zone() != "UTC"; }
+bool is_off_utc(const Type& type) { return !type.zone().empty() && type.zone() != "UTC"; }
 
 // Between an instant and a local date or time, the cast goes by the wall clock of the zone.
 Expansion expand_cast(Call& c) {
@@ -62,10 +62,10 @@ Expansion expand_cast(Call& c) {
     return std::nullopt;
   }
   const bool strict = c.option("strict").as_bool();
-  if (is_zoned(from) && to.zone().empty()) {
+  if (is_off_utc(from) && to.zone().empty()) {
     return cast(call("dt.replace_time_zone", {c[0], Value()}), to, strict);
   }
-  if (is_zoned(to) && from.zone().empty()) {
+  if (is_off_utc(to) && from.zone().empty()) {
     const Expr local = cast(c[0], Type::datetime(to.unit()), strict);
     return cast(call("dt.replace_time_zone", {local, to.zone()}), to, strict);
   }
@@ -83,7 +83,7 @@ Type resolve_cast(Call& call) {
                                                 : "cast it to Int64 or String first",
          .column = first_column(call.operands())});
   }
-  if (is_zoned(to)) TimeZone::named(to.zone());  // Refuses an unknown one.
+  if (is_off_utc(to)) TimeZone::named(to.zone());  // Refuses an unknown one.
   if (verdict == Always) call.set_nullable(call[0].nullable());
   return to;
 }

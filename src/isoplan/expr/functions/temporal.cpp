@@ -35,11 +35,6 @@ Expr date_of(const Expr& value) {
   return value.type().is(TypeId::Date) ? value : call("dt.date", {value});
 }
 
-Type with_unit(const Type& type, TimeUnit unit) {
-  if (type.is(TypeId::Datetime)) return Type::datetime(unit, type.zone());
-  return type.is(TypeId::Time) ? Type::time(unit) : Type::duration(unit);
-}
-
 void declare_date_parts(Registry<Function>& registry) {
   const auto add = [&](const std::string& part, std::vector<std::string> sql, const char* doc,
                        TypeId result = TypeId::Int32) {
@@ -358,6 +353,11 @@ TimeUnit time_unit_named(const Value& name) {
 std::string known_zone(const std::string& name) {
   TimeZone::named(name);
   return name;
+}
+
+Type with_unit(const Type& type, TimeUnit unit) {
+  if (type.is(TypeId::Date) || type.is(TypeId::Datetime)) return Type::datetime(unit, type.zone());
+  return type.is(TypeId::Time) ? Type::time(unit) : Type::duration(unit);
 }
 
 Type widen_time_unit(Call& call) {

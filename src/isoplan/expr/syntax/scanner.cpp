@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "isoplan/expr/text/utf8.h"
+#include "isoplan/types/ascii.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::syntax {
@@ -10,7 +11,6 @@ namespace {
 
 using Kind = Token::Kind;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) {
   return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || !utf8::is_ascii(c);
 }

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "isoplan/expr/time/zone_file.h"
+#include "isoplan/types/ascii.h"
 #include "isoplan/types/error.h"
 #include "isoplan/types/suggest.h"
 
@@ -15,8 +16,6 @@ namespace isoplan {
 namespace {
 
 constexpr size_t kMaxFileBytes = 1 << 16;
-
-bool is_digit(char c) { return '0' <= c && c <= '9'; }
 
 // The start of a file in the zone folder; empty if there is none.
 std::string read_zone_folder(const std::string& name) {

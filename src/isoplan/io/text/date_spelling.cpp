@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "isoplan/types/ascii.h"
 #include "isoplan/types/error.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/parse.h"
@@ -11,7 +12,6 @@ namespace {
 
 using Code = TimeField::Code;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
 // Collects the parts of a date and time from the front of a text. A part that is absent is -1.

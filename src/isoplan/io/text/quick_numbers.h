@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "isoplan/columns/bits.h"
 #include "isoplan/columns/vector.h"
 #include "isoplan/types/calendar.h"
 
@@ -31,12 +32,6 @@ inline constexpr auto kFifths = [] {
   }
   return reciprocals;
 }();
-
-inline uint64_t load_word(const char* bytes) {
-  uint64_t word = 0;
-  std::memcpy(&word, bytes, sizeof word);
-  return word;
-}
 
 // The top bit of each byte above 9.
 inline uint64_t above_nine(uint64_t bytes) {

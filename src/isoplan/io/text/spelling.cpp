@@ -6,6 +6,7 @@
 #include <span>
 
 #include "isoplan/io/text/quick_numbers.h"
+#include "isoplan/types/ascii.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/parse.h"
 
@@ -19,8 +20,6 @@ constexpr size_t kNone = std::string_view::npos;
 
 constexpr std::string_view kMinusSign = "\u2212";
 constexpr std::string_view kNoBreakSpaces[] = {"\u00A0", "\u202F"};
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 constexpr std::string_view kBooleanWords[] = {"true", "false", "yes", "no"};
 constexpr std::string_view kFloatWords[] = {"nan", "inf", "infinity"};

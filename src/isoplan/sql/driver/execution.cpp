@@ -7,6 +7,7 @@
 #include <arrow/table.h>
 
 #include "isoplan/columns/arrow_status.h"
+#include "isoplan/columns/table_values.h"
 #include "isoplan/columns/workers.h"
 #include "isoplan/engine/custom_step.h"
 #include "isoplan/engine/handle_source.h"
@@ -21,10 +22,6 @@ namespace {
 
 // A file with more pieces than this goes to the database in parts, so that it need not fit memory.
 constexpr size_t kPiecesPerUpload = 32;
-
-TablePtr empty_table(const Schema& schema, TextLayout layout = TextLayout::Offsets) {
-  return check(arrow::Table::MakeEmpty(schema_to_arrow(schema, layout)));
-}
 
 // The database's words name no step, but its statement covers only some.
 Error during(const Error& error, const std::set<int>& steps) {

@@ -4,6 +4,7 @@
 
 #include "isoplan/expr/function.h"
 #include "isoplan/sql/functions/moment.h"
+#include "isoplan/types/ascii.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::sql {
@@ -13,8 +14,6 @@ using Code = TimeField::Code;
 using Values = std::map<Code, Sql>;
 
 constexpr std::string_view kHours = "(?:[01]\\d|2[0-3])";
-
-bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 bool is_number(const TimeField& field) {
   return field.text.empty() && names_of(field.code).empty() && field.code != Code::Offset;

@@ -5,15 +5,13 @@
 #include "isoplan/native/kernels/text/scan.h"
 #include "isoplan/native/kernels/time/moment.h"
 #include "isoplan/native/kernels/time/parts.h"
+#include "isoplan/types/ascii.h"
 #include "isoplan/types/parse.h"
 
 namespace isoplan::native {
 namespace {
 
 using Code = TimeField::Code;
-
-bool is_digit(char c) { return '0' <= c && c <= '9'; }
-bool is_blank(char c) { return c == ' ' || ('\t' <= c && c <= '\r'); }
 
 bool is_number(const TimeField& field) {
   return field.text.empty() && field.code != Code::MonthName && field.code != Code::WeekdayName &&
