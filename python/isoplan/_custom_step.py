@@ -70,3 +70,8 @@ def merge(known: Mapping[str, CustomStep], more: Iterable[CustomStep]) -> dict[s
         if step.portable is not None:
             merged = merge(merged, step.portable._definitions.values())
     return merged
+
+
+def to_core(known: Mapping[str, CustomStep], given: Iterable[CustomStep]) -> list[_core.Definition]:
+    """The definitions for a run. Those that it is given win over a plan's own."""
+    return [step._to_core() for step in {**known, **merge({}, given)}.values()]

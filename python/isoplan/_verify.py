@@ -47,7 +47,7 @@ def verify(
         protocol: A protocol, its dict, its JSON or its file.
         data: As for `process`. By default, the files that the protocol names.
         engine: Any engine, not only the one that made the protocol.
-        params: The secret parameters, which no protocol holds.
+        params: The secret parameters, which no protocol holds. Others must be as recorded.
         custom_steps: Definitions for the plan's `apply` steps.
         plan: Run this instead, to check that it is the plan that was recorded.
     """
@@ -61,11 +61,12 @@ def verify(
         data = {record["name"]: data for record in protocol.inputs[:1]}
     declared = plan._declared if plan is not None else protocol._declared_inputs()
     engine, inputs = engines._bind_inputs(engine, data, declared)
-    steps = _custom_step.merge(plan._definitions if plan is not None else {}, custom_steps)
     options = {
         "engine": engine,
         "params": params,
-        "custom_steps": [step._to_core() for step in steps.values()],
+        "custom_steps": _custom_step.to_core(
+            {} if plan is None else plan._definitions, custom_steps
+        ),
     }
     found, rerun = _core.verify(
         protocol._core, inputs, options, None if plan is None else plan._pipeline

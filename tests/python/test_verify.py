@@ -192,3 +192,14 @@ def test_a_difference_names_the_zone_data_that_changed(tmp_path):
     message = with_rules("2031b", "Asia/Tokyo", "verify run.json").stderr
     assert "Step 1 (derive) differs" in message
     assert "tzdata is 2031b, and was 2030a" in message
+
+
+def test_a_given_parameter_must_be_the_recorded_one():
+    table = pa.table({"day": [dt.date(2024, 1, 9)]})
+    plan = Plan().rows_filter(col("day") >= param("since", dtype="Date"))
+    _, protocol = plan.process(table, params={"since": dt.date(2024, 1, 1)})
+    assert ip.verify(protocol.to_dict(), table, params={"since": "2024-01-01"}).ok
+    # It keeps the same rows, but is not the run that the caller has in mind.
+    other = ip.verify(protocol, table, params={"since": "2024-01-02"})
+    assert (other.outcome, other.first_difference) == ("input_differs", 0)
+    assert "it is 2024-01-02, and was 2024-01-01" in other.message

@@ -50,6 +50,18 @@ std::string input_difference(const TableRecord& recorded, const TableRecord& fou
   return reordered ? "it has the same rows in another order" : "";
 }
 
+// Given values are compared as the run read them, since a command line gives them as text.
+std::string param_difference(const Protocol& recorded, const Protocol& found, const Value& given) {
+  const Value read = found.params;
+  for (const auto& [name, then] : recorded.params) {
+    const Value* now = given.find(name) ? read.find(name) : nullptr;
+    if (!now || to_canonical_json(*now) == to_canonical_json(then)) continue;
+    return format("The parameter `{}` differs: it is {}, and was {}", name, now->to_text(),
+                  then.to_text());
+  }
+  return "";
+}
+
 // A secret argument has only a stand-in, whose name depends on how the secret was given.
 std::string open_arguments(const StepRecord& step) {
   Value::Object arguments = step.params.as_object();
@@ -212,8 +224,9 @@ Verification verify(const Protocol& protocol, const Inputs& inputs, RunOptions o
             "The protocol was edited: it no longer has the SHA-256 that it states"};
   require_verifiable(protocol);
   const Pipeline pipeline = plan ? *plan : Pipeline::from_value(protocol.plan);
-  Value params = options.params;
-  for (const auto& [name, value] : protocol.params) params.set(name, value);
+  const Value given = options.params;
+  Value params = protocol.params;
+  for (const auto& [name, value] : options.params) params.set(name, value);
   options.params = params.as_object();
   options.audit = protocol.audit;
   options.as_of = protocol.as_of;
@@ -231,6 +244,8 @@ Verification verify(const Protocol& protocol, const Inputs& inputs, RunOptions o
     if (!is_about_data && Comparison(protocol, rerun).result().outcome != InputDiffers) throw;
   }
   Verification verification = Comparison(protocol, rerun).result();
+  if (std::string other = param_difference(protocol, rerun, given); !other.empty())
+    verification = {InputDiffers, 0, std::move(other)};
   const bool has_hidden_arguments = !plan && pipeline.params().size() > protocol.params.size();
   if (verification.ok() && !has_hidden_arguments && rerun.fingerprint != protocol.fingerprint) {
     verification = {
