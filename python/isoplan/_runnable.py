@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack
 
-from isoplan import _core, _custom_step, _documents, _rows, _schema, _tables, engines
-from isoplan._annotations import is_row_class, is_type_name
+from isoplan import _core, _custom_step, _documents, _preview_inputs, _rows, _tables, engines
 from isoplan._custom_step import CustomStep
 from isoplan._documents import Path
 from isoplan._errors import PlanError
@@ -163,7 +162,7 @@ class Runnable:
         if dropped:
             options["dropped"] = None if dropped is True else os.fspath(dropped), overwrite
         if custom_steps or self._definitions:
-            options["custom_steps"] = self._custom_steps(custom_steps)
+            options["custom_steps"] = _custom_step.to_core(self._definitions, custom_steps)
 
         results, record, lost = _core.process(
             self._pipeline, inputs, options, kind.layout, bool(progress)
@@ -283,52 +282,25 @@ class Runnable:
         inputs, given = self._preview(data, options)
         return _core.validate_chunked(self._pipeline, inputs, given | {"partition_key": key or []})
 
-    def _custom_steps(self, given: Iterable[CustomStep]) -> list[_core.Definition]:
-        steps = {**self._definitions, **_custom_step.merge({}, given)}
-        return [step._to_core() for step in steps.values()]
-
     def _preview(self, data: Any, options: PreviewOptions) -> tuple[dict[str, Any], dict[str, Any]]:
         for unknown in options.keys() - PreviewOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {unknown!r}")
         if data is None:
             data = {}
-        elif not self._names_inputs(data):
+        elif not _preview_inputs.is_by_name(data, self._declared):
             data = {next(iter(self._declared)): data}
         engine, handles = engines._bind(options.get("engine", "native"), data)
         inputs = {
-            name: handles.get(name) or _describe(each, self._declared.get(name))
+            name: handles.get(name) or _preview_inputs.describe(each, self._declared.get(name))
             for name, each in data.items()
         }
         return inputs, {
             **options,
             "engine": engine,
-            "custom_steps": self._custom_steps(options.get("custom_steps", ())),
+            "custom_steps": _custom_step.to_core(
+                self._definitions, options.get("custom_steps", ())
+            ),
         }
-
-    def _names_inputs(self, data: object) -> bool:
-        """Tells a dict of inputs from a dict of column types."""
-        if not isinstance(data, Mapping) or hasattr(data, "__arrow_c_schema__"):
-            return False
-        return any(
-            hasattr(value, "__arrow_c_stream__") or (name in self._declared and not _is_type(value))
-            for name, value in data.items()
-        )
-
-
-def _is_type(value: object) -> bool:
-    if isinstance(value, str):
-        return is_type_name(value.removesuffix(" not null"))
-    return isinstance(value, type) and not is_row_class(value)
-
-
-def _describe(data: Any, declared: _core.Schema | None) -> Any:
-    """An input for a preview: a schema wherever one will do."""
-    is_arrow_schema = hasattr(data, "__arrow_c_schema__") and not hasattr(
-        data, "__arrow_c_stream__"
-    )
-    if is_arrow_schema or isinstance(data, (type, Mapping)):
-        return _schema.to_core(data)
-    return _tables.schema_without_reading(data) or _tables.kind_of(data).to_input(data, declared)
 
 
 def _destinations(

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "isoplan/cli/examples.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/suggest.h"
 
@@ -11,61 +12,6 @@ namespace isoplan::cli {
 namespace {
 
 constexpr int kMaxThreads = 1024;
-
-constexpr const char* kOverview = R"(Examples:
-  isoplan run clean.json patients.csv -o cohort.parquet --protocol run.json
-  isoplan verify run.json patients.csv
-  isoplan run --help
-
-Exit codes:
-  0 success        2 wrong usage    3 bad plan       4 bad data
-  5 failed gate    6 not verified   7 file or memory error
-  8 not supported  70 internal      124 timed out    130 interrupted  141 closed pipe)";
-
-constexpr const char* kRunExamples = R"(Examples:
-  isoplan run clean.json patients.csv > cohort.csv
-  isoplan run clean.json patients.csv -o cohort.parquet --protocol run.json
-  isoplan run visits.json -i patients=p.csv -i sites=s.parquet --param minimum_age=21
-  isoplan run split.json patients.csv -o adults=adults.csv -o minors=minors.csv
-  isoplan run latest.json 'visits/*.parquet' --partition-key patient_id -o latest.parquet
-  gunzip -c export.gz | isoplan run clean.json - --separator ';' --date-format %d.%m.%Y)";
-
-constexpr const char* kValidateExamples = R"(Examples:
-  isoplan validate clean.json patients.csv
-  isoplan validate clean.json --schema patients.schema.json
-  isoplan validate latest.json visits.parquet --partition-key patient_id)";
-
-constexpr const char* kVerifyExamples = R"(Examples:
-  isoplan verify run.json
-  isoplan verify run.json patients.parquet --engine duckdb
-  isoplan verify run.json -i sites=sites.csv --plan clean.json --params secrets.json)";
-
-constexpr const char* kExplainExamples = R"(Example:
-  isoplan explain clean.json patients.parquet --audit off)";
-
-constexpr const char* kLineageExamples = R"(Examples:
-  isoplan lineage clean.json patients.csv
-  isoplan lineage clean.json --schema patients.schema.json --as dot | dot -Tsvg > lineage.svg)";
-
-constexpr const char* kSchemaExamples = R"(Examples:
-  isoplan schema patients.csv
-  isoplan schema patients.csv -o patients.schema.json
-  isoplan schema patients.schema.json)";
-
-constexpr const char* kHashExamples = R"(Example:
-  isoplan hash cohort.csv cohort.parquet)";
-
-constexpr const char* kEnginesExamples = R"(Examples:
-  isoplan engines
-  isoplan engines duckdb)";
-
-constexpr const char* kPluginsExamples = R"(Examples:
-  isoplan plugins
-  isoplan plugins --plugin clinic    (loads it, and lists what it adds))";
-
-constexpr const char* kPlanSchemaExamples = R"(Example:
-  isoplan plan-schema > plan.schema.json
-Then start a plan file with {"$schema": "plan.schema.json", ...)";
 
 // Takes one word each time, so that it never swallows a positional argument.
 CLI::Option* add_repeated(CLI::App& app, const std::string& names, std::vector<std::string>& words,

@@ -1,19 +1,15 @@
 #include "isoplan/cli/binding.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 #include <fstream>
 
-#include <unistd.h>
-
 #include "isoplan/cli/terminal.h"
-#include "isoplan/io/location.h"
+#include "isoplan/cli/words.h"
 #include "isoplan/run/verify.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/json.h"
 #include "isoplan/types/limits.h"
-#include "isoplan/types/parse.h"
 
 namespace isoplan::cli {
 namespace {
@@ -21,16 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::streamsize kSchemaLeadBytes = 256;
-
-// The message leaves the word out, as it may be a secret.
-std::pair<std::string, std::string> split_at(size_t equals, const std::string& word,
-                                             std::string_view usage) {
-  if (equals == std::string::npos) {
-    throw usage_error(format("`{}` needs an = sign", usage.substr(0, usage.find(' '))),
-                      format("write {}", usage));
-  }
-  return {word.substr(0, equals), word.substr(equals + 1)};
-}
 
 // Faults in a file's text say which file it is.
 template <class Parse>
@@ -45,45 +31,6 @@ auto parse_file(const std::string& path, const Parse& parse) {
     }
     throw Error(error.kind(), std::move(diagnostics));
   }
-}
-
-template <class Read>
-auto as_usage(const Read& read) {
-  try {
-    return read();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::Plan) throw;
-    throw usage_error(error.first().message, error.first().suggestion);
-  }
-}
-
-// A word of the wrong kind stays text, which the reader or writer then refuses.
-void add_word(Value& options, const FileOption& option, const std::string& word) {
-  using Kind = FileOption::Kind;
-  const Value* earlier = options.find(option.name);
-  Value value = word;
-  if (option.kind == Kind::Flag && parse_boolean(word)) {
-    value = parse_boolean(word);
-  } else if (option.kind == Kind::Count && parse_int64(word)) {
-    value = parse_int64(word);
-  } else if (option.kind == Kind::TextList) {
-    Value::List words = earlier ? earlier->as_list() : Value::List();
-    words.emplace_back(word);
-    value = std::move(words);
-  } else if (option.kind == Kind::Types) {
-    const auto [column, type] = split_at(word.rfind('='), word, "--types COLUMN=TYPE");
-    value = earlier ? *earlier : Value::Object();
-    value.set(column, type);
-  }
-  options.set(option.name, std::move(value));
-}
-
-Value options_from(const std::vector<GivenOption>& given) {
-  Value options = Value::Object();
-  for (const auto& [option, words] : given) {
-    for (const std::string& word : words) add_word(options, *option, word);
-  }
-  return options;
 }
 
 // Types given one by one win over the file's.
@@ -102,21 +49,6 @@ SourcePtr open_source(const std::string& path, const Value& options) {
   SourcePtr source = file_source(path, options.as_object());
   source->set_poll(SignalWatch::poll);
   return source;
-}
-
-template <class Items>
-std::vector<std::string> names_of(const Items& items) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const auto& item : items) names.emplace_back(item.name);
-  return names;
-}
-
-size_t index_of(const std::string& name, const std::vector<std::string>& names,
-                std::string_view noun) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found != names.end()) return found - names.begin();
-  throw usage_error(format("There is no {} `{}`", noun, name), suggest(name, names));
 }
 
 // The run reads text as the parameter's type. Where it has none, the word's own spelling decides.
@@ -144,12 +76,6 @@ Value::Object bind_params(const Pipeline& pipeline, const Arguments& arguments) 
     params.set(name, param_value(pipeline, name, text));
   }
   return params.as_object();
-}
-
-bool is_same_file(const std::string& a, const std::string& b) {
-  std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(a, ignored), ignored) ==
-         fs::weakly_canonical(fs::absolute(b, ignored), ignored);
 }
 
 }  // namespace
@@ -231,38 +157,6 @@ Inputs bind_inputs(const Pipeline& pipeline, const Arguments& arguments, const P
   return inputs;
 }
 
-std::map<std::string, Destination> bind_outputs(const Pipeline& pipeline,
-                                                const Arguments& arguments) {
-  const std::vector<std::string> names = names_of(pipeline.outputs());
-  const Value::Object options = options_from(arguments.write_options).as_object();
-  as_usage([&] { return WriteOptions(options); });
-  const WriteMode mode = arguments.append      ? WriteMode::Append
-                         : arguments.overwrite ? WriteMode::Overwrite
-                                               : WriteMode::Create;
-
-  std::map<std::string, Destination> destinations;
-  for (const std::string& word : arguments.outputs) {
-    // A lone output's path may have an = of its own, as in year=2024/part.parquet.
-    const bool is_named = names.size() > 1 || word.starts_with(names.front() + "=");
-    const auto [name, path] = is_named ? split_at(word.find('='), word, "--output NAME=PATH")
-                                       : std::pair(names.front(), word);
-    index_of(name, names, "output");
-    for (const auto& [other, destination] : destinations) {
-      if (other != name && !is_same_file(destination.path, path)) continue;
-      throw usage_error("An output, or its file, is given twice", "give each output its own file");
-    }
-    destinations[name] = {path, mode, options};
-  }
-  if (names.size() == 1 && destinations.empty()) {
-    destinations[names.front()] = {"-", WriteMode::Create, options};
-  }
-  for (const std::string& name : names) {
-    if (destinations.contains(name)) continue;
-    throw usage_error(format("The output `{}` has no file", name), format("add -o {}=PATH", name));
-  }
-  return destinations;
-}
-
 Resources bind_resources(const Arguments& arguments) {
   return {.threads = arguments.threads,
           .memory_limit = arguments.memory_limit,
@@ -291,41 +185,6 @@ RunOptions bind_options(const Pipeline& pipeline, const Arguments& arguments,
     }
   }
   return options;
-}
-
-void check_record_paths(const Arguments& arguments,
-                        const std::map<std::string, Destination>& destinations) {
-  std::vector<std::string> others = arguments.files;
-  others.insert(others.end(), {arguments.plan, arguments.schema_file, arguments.params_file});
-  for (const std::string& word : arguments.named_inputs)
-    others.push_back(word.substr(word.find('=') + 1));
-  for (const auto& [name, destination] : destinations)
-    others.push_back(local_path(destination.path, Access::Write));
-
-  for (const auto& [record, given] :
-       {std::pair("protocol", arguments.protocol), std::pair("report", arguments.report)}) {
-    if (given.empty()) continue;
-    if (given == "-")
-      throw usage_error(format("--{} takes a file", record),
-                        "use --json to print the protocol as JSON");
-    const std::string path = local_path(given, Access::Write);
-    for (const std::string& other : others) {
-      if (given != other && !is_same_file(path, other)) continue;
-      throw usage_error(format("The {} would replace `{}`, which the run uses", record, other),
-                        format("give the {} a file of its own", record));
-    }
-    others.push_back(path);
-
-    std::error_code ignored;
-    if (fs::is_directory(path, ignored)) throw file_error("write", path, EISDIR);
-    if (!arguments.overwrite && fs::exists(fs::symlink_status(path, ignored))) {
-      throw resource_error({.code = "file_exists",
-                            .message = format("The {} file `{}` already exists", record, path),
-                            .suggestion = "choose another name, or add --overwrite"});
-    }
-    if (access(fs::absolute(path).parent_path().c_str(), W_OK | X_OK) != 0)
-      throw file_error("write", path, errno);
-  }
 }
 
 }  // namespace isoplan::cli

@@ -16,15 +16,8 @@ SourcePtr open_file(const std::string& path, const Arguments& arguments);
 // With a protocol, a file or options that are not given are those that it records.
 Inputs bind_inputs(const Pipeline& pipeline, const Arguments& arguments,
                    const Protocol* recorded = nullptr);
-std::map<std::string, Destination> bind_outputs(const Pipeline& pipeline,
-                                                const Arguments& arguments);
 Resources bind_resources(const Arguments& arguments);
 RunOptions bind_options(const Pipeline& pipeline, const Arguments& arguments,
                         const Registry<EngineEntry>& engines);
-
-// Refuses a --protocol or --report file that could not be written after the run, or that would
-// replace another of its files.
-void check_record_paths(const Arguments& arguments,
-                        const std::map<std::string, Destination>& destinations);
 
 }  // namespace isoplan::cli

@@ -6,6 +6,7 @@
 #include "isoplan/audit/report.h"
 #include "isoplan/audit/wording.h"
 #include "isoplan/cli/binding.h"
+#include "isoplan/cli/outputs.h"
 #include "isoplan/cli/terminal.h"
 #include "isoplan/engine/support.h"
 #include "isoplan/io/location.h"

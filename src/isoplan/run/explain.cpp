@@ -1,9 +1,11 @@
 #include "isoplan/ir/graph.h"
 #include "isoplan/ir/optimizer.h"
 #include "isoplan/native/native_engine.h"
+#include "isoplan/plan/step_text.h"
 #include "isoplan/plan/verb.h"
 #include "isoplan/run/audit_plan.h"
 #include "isoplan/run/session.h"
+#include "isoplan/types/display.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/json.h"
 #include "isoplan/types/sha256.h"
@@ -45,8 +47,9 @@ class Explainer {
       Value::Object entry{{"step", steps.size() + 1},
                           {"verb", written.verb->name},
                           {"args", written.visible_arguments()}};
-      text_ += format("  {} {} {}\n", steps.size() + 1, written.verb->name,
-                      to_json(written.visible_arguments()));
+      text_ += format(
+          "  {} {}({})\n", steps.size() + 1, written.verb->name,
+          printable(arguments_text(written.verb->name, written.visible_arguments(), SIZE_MAX)));
       for (const auto& note : step.notes) {
         entry.push_back(note);
         text_ += format("      {}: {}\n", note.first, note.second.to_text());
