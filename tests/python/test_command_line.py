@@ -299,7 +299,10 @@ def test_reporting_flags_go_before_or_after_the_command(folder):
 
 def test_schema_checks_and_rewrites_a_schema_file(folder):
     folder.run("schema in.csv -o saved.json")
-    folder.write("typed.json", json.dumps(json.loads(folder.read("saved.json"))).lower())
+    folder.write(
+        "typed.json",
+        json.dumps(json.loads(folder.read("saved.json")), sort_keys=True, indent=40).lower(),
+    )
     assert folder.run("schema typed.json").stdout == "id: Int64\nage: Int64\nsite: String\n"
     folder.run("schema typed.json -o typed.json --overwrite")
     assert folder.read("typed.json") == folder.read("saved.json")

@@ -7,6 +7,7 @@
 #include "isoplan/cli/terminal.h"
 #include "isoplan/cli/words.h"
 #include "isoplan/run/verify.h"
+#include "isoplan/types/ascii.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/json.h"
 #include "isoplan/types/limits.h"
@@ -16,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::streamsize kSchemaLeadBytes = 256;
+constexpr std::streamsize kSchemaMarkBytes = 256;
 
 // Faults in a file's text say which file it is.
 template <class Parse>
@@ -97,10 +98,13 @@ Schema load_schema(const std::string& path) { return parse_file(path, Schema::fr
 bool is_schema_file(const std::string& path) {
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored)) return false;  // A pipe can be read only once.
-  std::string start(kSchemaLeadBytes, ' ');
-  std::ifstream(path).read(start.data(), kSchemaLeadBytes);
-  std::erase_if(start, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
-  return start.find(R"("format":"isoplan.schema")") != std::string::npos;
+  // The format comes first, or nearly last in a file whose keys a tool has sorted.
+  const auto size = static_cast<std::streamsize>(fs::file_size(path, ignored));
+  const std::streamsize part = std::clamp<std::streamsize>(size, 0, kSchemaMarkBytes);
+  std::string ends(2 * part, ' ');
+  std::ifstream(path).read(ends.data(), part).seekg(size - part).read(ends.data() + part, part);
+  std::erase_if(ends, is_blank);
+  return ends.find(R"("format":"isoplan.schema")") != std::string::npos;
 }
 
 const EngineEntry& find_engine(const std::string& name, const Registry<EngineEntry>& engines) {

@@ -9,7 +9,7 @@ namespace isoplan::cli {
 Pipeline load_plan(const std::string& path);
 Protocol load_protocol(const std::string& path);
 Schema load_schema(const std::string& path);
-bool is_schema_file(const std::string& path);  // By its first bytes.
+bool is_schema_file(const std::string& path);
 const EngineEntry& find_engine(const std::string& name, const Registry<EngineEntry>& engines);
 // A file with the reading options that apply to all inputs, and the schema file.
 SourcePtr open_file(const std::string& path, const Arguments& arguments);
