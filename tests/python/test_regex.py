@@ -1,8 +1,13 @@
-"""Random patterns against Python's re, both directly and through RE2."""
+"""Random patterns against Python's re, both in batches and through RE2."""
 
+import os
 import random
 import re
+import subprocess
+import sys
+from functools import partial
 
+import pyarrow as pa
 import pytest
 
 import isoplan as ip
@@ -75,32 +80,112 @@ def matches(compiled, text):
 
 
 def replace(text, found, group):
-    for match in reversed(found):
-        text = f"{text[: match.start()]}<{match[group] or ''}\\{match[0]}>{text[match.end() :]}"
-    return text
+    parts, copied = [], 0
+    for match in found:
+        parts.append(f"{text[copied : match.start()]}<{match[group] or ''}\\{match[0]}>")
+        copied = match.end()
+    return "".join(parts) + text[copied:]
 
 
-@pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("many_alternatives", [False, True])
-def test_random_patterns(seed, many_alternatives):
+def check(pattern, group, texts):
+    compiled = re.compile(re.sub(r"(?<!m:)\$", r"\\Z", pattern))
+    value = f"<${{{group}}}\\$0>"
+    found = {text: list(matches(compiled, text)) for text in texts}.items()
+    for expression, expected in [
+        (x.str.contains(pattern), {t: bool(m) for t, m in found}),
+        (x.str.count_matches(pattern), {t: len(m) for t, m in found}),
+        (x.str.extract(pattern, group), {t: m[0][group] if m else None for t, m in found}),
+        (x.str.replace(pattern, value), {t: replace(t, m[:1], group) for t, m in found}),
+        (x.str.replace_all(pattern, value), {t: replace(t, m, group) for t, m in found}),
+    ]:
+        for some in ([*texts, None], [text for text in texts if text.isascii()]):
+            assert differences(expression, expected.get, some) == [], str(expression)
+
+
+@pytest.mark.parametrize(("seed", "by_re2"), [*((seed, False) for seed in range(8)), (8, True)])
+def test_random_patterns(seed, by_re2):
     rng = random.Random(seed)
     for _ in range(40):
         pattern, _ = random_pattern(rng)
-        if many_alternatives:
-            pattern += "".join(f"|#{n}" for n in range(50))
-        compiled = re.compile(re.sub(r"(?<!m:)\$", r"\\Z", pattern))
-        group = rng.randint(0, compiled.groups)
-        value = f"<${{{group}}}\\$0>"
-        found = {text: list(matches(compiled, text)) for text in TEXTS}.items()
-        for expression, expected in [
-            (x.str.contains(pattern), {t: bool(m) for t, m in found}),
-            (x.str.count_matches(pattern), {t: len(m) for t, m in found}),
-            (x.str.extract(pattern, group), {t: m[0][group] if m else None for t, m in found}),
-            (x.str.replace(pattern, value), {t: replace(t, m[:1], group) for t, m in found}),
-            (x.str.replace_all(pattern, value), {t: replace(t, m, group) for t, m in found}),
-        ]:
-            for texts in (TEXTS, [text for text in TEXTS if text.isascii()]):
-                assert differences(expression, expected.get, texts) == [], str(expression)
+        if by_re2:
+            pattern += "".join(f"|{n}#{n}" for n in range(450))
+        check(pattern, rng.randint(0, re.compile(pattern).groups), TEXTS)
+
+
+def long_texts():
+    """Runs that cross words, blocks and batches of marks, at every alignment of wide characters."""
+    rng = random.Random(5)
+    pieces = ["a", "é", "日", "😀", " ", "ab", "a1,", "\n", "K"]
+    sizes = [1, 1, 2, 5, 30, 64, 200]
+    texts = [
+        "".join(rng.choice(some) * rng.choice(sizes) for _ in range(count))
+        for some in (pieces, [piece for piece in pieces if piece.isascii()])
+        for count in (*range(12), 40, 400)
+    ]
+    return texts + ["1" * shift + unit * 9_000 + "," for shift in range(3) for unit in "a日"]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"(\w+)[, ]?",
+        r"^1*([a日]+),$",
+        r"^(?:(\w),? ?)*",
+        r"((?:ab|a1,)+)(?:é|\n)?",
+        r"(?:(a|é)+ *)+?K?",
+        r"(?s)^(.*?)K",
+        r"\b(\S{2,70})\b",
+        r"(?m:^)(.{0,3}?)[é日 ]",
+        r"^(\w{0,3})\b",
+        r"^(a*)$",
+        r"^(?:a|é)(.)|^ +",
+        "(" + "ab" * 17 + ")",
+    ],
+)
+def test_long_texts(pattern):
+    check(pattern, 1, long_texts())
+    check(pattern, 1, long_texts()[:12])
+
+
+def test_long_literal():
+    check("ab" * 17, 0, long_texts())
+
+
+@pytest.mark.parametrize("chars", ["a", "é", r"\s", r"\W", "[^a]", "(?i:k)", "[日😀]", "(?s:.)"])
+@pytest.mark.parametrize("count", ["", "+"])
+def test_patterns_of_one_class(chars, count):
+    compiled = re.compile(chars + count)
+    for texts in (TEXTS * 20, long_texts(), ["", ""]):
+        counted = x.str.count_matches(compiled.pattern)
+        assert differences(counted, lambda text: len(compiled.findall(text)), texts) == []
+        for value in ("", "_"):
+            replaced = x.str.replace_all(compiled.pattern, value)
+            assert differences(replaced, partial(compiled.sub, value), texts) == []
+
+
+def test_text_too_long_for_its_marks_goes_to_re2():
+    pattern = "(b)" + "[ac]{0,1000}" * 4
+    texts = ["bac", "a" * 600_000 + "bc", None, "x" * 600_000]
+    assert evaluate(x.str.extract(pattern, 0), x=texts) == ["bac", "bc", None, None]
+
+
+def test_bytes_that_are_not_utf8_hide_no_match():
+    raw = [b"\xff\xffab", b"\x80ab", b"caf\xe9 ab", b"\xff", b"a\xffb", b"ab"]
+    damaged = pa.array(raw).view(pa.string())
+    assert evaluate(x.str.count_matches("ab"), x=damaged) == [text.count(b"ab") for text in raw]
+
+
+@pytest.mark.parametrize("level", ["baseline", "avx2"])
+def test_lower_levels_of_vector_instructions(level):
+    program = r"""
+import test_regex
+test_regex.test_random_patterns(0, False)
+test_regex.test_long_texts(r"^(\w{0,3})\b")
+test_regex.test_patterns_of_one_class(r"\W", "+")
+"""
+    path = os.pathsep.join(sys.path)
+    settings = os.environ | {"ISOPLAN_CPU": level, "PYTHONPATH": path}
+    subprocess.run([sys.executable, "-c", program], env=settings, check=True)
 
 
 def test_like_agrees_with_its_translation():

@@ -6,8 +6,6 @@
 
 namespace isoplan::native {
 
-enum class Found { No, Yes, GaveUp };
-
 // Where the groups of one match start and end. Group 0 is the whole match; one that took no part,
 // or that was not asked for, has nulls.
 class Match {

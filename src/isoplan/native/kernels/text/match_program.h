@@ -5,51 +5,52 @@
 #include <vector>
 
 #include "isoplan/expr/text/regex.h"
-#include "isoplan/native/kernels/text/char_set.h"
-#include "isoplan/native/kernels/text/opening.h"
+#include "isoplan/native/kernels/text/char_classes.h"
 
 namespace isoplan::native {
 
-// A pattern as the steps that DirectMatcher takes.
+// A pattern as the steps that BatchMatcher takes. Each step names those that follow it, which come
+// before it in the list unless they lead back into a loop.
 struct MatchProgram {
+  using Index = uint32_t;
+  static constexpr Index kNone = UINT32_MAX;
+
   struct Step {
     enum class Op {
-      Literal,
-      One,    // One member of `chars`.
-      Run,    // From `min` to `max` of them, as many as possible.
-      Split,  // Goes on at `first`, and failing that at `second`.
-      Jump,   // Goes on at `first`.
-      Save,   // Notes the position as edge `first` of the match.
-      Check,
       Accept,
+      One,     // One member of `chars`.
+      Run,     // Up to `max` of them.
+      Choice,  // The first of `ways` that leads to a match.
+      Save,    // Notes the position as an `edge` of the match.
+      Check,   // `chars` is the line break, or the characters of words.
     };
 
     Op op;
-    uint32_t first = 0;
-    uint32_t second = 0;
-    uint32_t min = 0;
+    Index next = kNone;
+    Index chars = kNone;
     uint32_t max = 0;
+    Index shorter = kNone;  // For a bounded run, what is left after one member.
+    bool greedy = true;
+    uint32_t edge = 0;
     RegexNode::Kind check = RegexNode::Kind::TextStart;
-    // A run that a match may need to shorten; a save that a match may pass by.
-    bool may_undo = false;
-    PaddedText literal;
-    CharSet chars;
-    ByteSet stops;   // Where a run's scan ends.
-    ByteSet viable;  // The bytes at which matching from this step can succeed.
-    // For a split, by byte: how far on the first split is whose first way is viable, or else the
-    // last.
-    std::vector<uint16_t> splits_to_skip;
+    std::vector<Index> ways;
+    Index loop_end = kNone;  // For the choice that starts a loop: the step after its last.
+    // Where a match is known to go on from here, it can pass this many bytes and go on at `then`.
+    uint32_t fixed_bytes = 0;
+    Index then = kNone;
   };
 
   std::vector<Step> steps;
+  CharClasses classes;
   std::vector<int> groups;  // Those that it saves.
-  PaddedText required;      // Part of every match.
-  ByteSet before_required;  // The bytes that a match can have before it.
-  bool anchored = false;    // At the start of the text.
-  Opening opening;
-  // A run that every match starts with: where it fails, it would fail from any later member too.
-  std::optional<size_t> leading_run;
+  Index start = 0;
+  Index word_chars = kNone;  // The class, if a step checks for the edge of a word.
   size_t widest_choice = 0;
+
+  // A match that must start the text depends on nothing past the first of `stops`, or past `reach`.
+  bool anchored = false;
+  ByteSet stops;
+  size_t reach = SIZE_MAX;
 
   // Gives nothing for a large pattern, or one that repeats something that may be empty.
   static std::optional<MatchProgram> compile(const Regex& regex, std::span<const int> groups);

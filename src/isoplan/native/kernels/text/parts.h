@@ -14,16 +14,38 @@ inline KernelFactory always(void (*run)(KernelCall&)) {
   return [run](const Expr&) { return Kernel{run}; };
 }
 
-// Calls body(row, text) for the first operand, in row order. Long texts lie too far apart for the
-// processor to fetch them ahead by itself.
+struct TextSizes {
+  size_t total;
+  size_t longest;
+  size_t mean;
+};
+
+inline TextSizes sizes_of(const Text* texts, size_t rows) {
+  return vectorized([=] {
+    size_t total = 0;
+    size_t longest = 0;
+    for (size_t row = 0; row < rows; ++row) {
+      total += texts[row].size;
+      longest = std::max(longest, texts[row].size);
+    }
+    return TextSizes{total, longest, total / std::max<size_t>(rows, 1)};
+  });
+}
+
+// Long texts lie too far apart for the processor to fetch them ahead by itself.
+inline void fetch_ahead(const Text* texts, size_t row, size_t rows) {
+  constexpr size_t kAhead = 24;
+  const Text& text = texts[std::min(row + kAhead, rows - 1)];
+  __builtin_prefetch(text.data);
+  __builtin_prefetch(text.data + text.size);
+}
+
+// Calls body(row, text) for the first operand, in row order.
 template <class Body>
 void for_each_text(const KernelCall& call, Body body, size_t first_row = 0) {
-  constexpr size_t kAhead = 24;
   const Text* texts = call.operand<Text>(0);
   for (size_t row = first_row, rows = call.rows; row < rows; ++row) {
-    const Text& later = texts[std::min(row + kAhead, rows - 1)];
-    __builtin_prefetch(later.data);
-    __builtin_prefetch(later.data + later.size);
+    fetch_ahead(texts, row, rows);
     body(row, texts[row]);
   }
 }

@@ -148,6 +148,27 @@ inline char* put_text(char* out, Text text) {
   return out + text.size;
 }
 
+// The same, in rounds of some windows. A text that fits in one round takes no branch on its size.
+template <size_t Windows>
+char* put_windows(char* out, Text text) {
+  size_t done = 0;
+  do {
+    for (size_t window = 0; window < Windows; ++window, done += kWindow) {
+      const size_t at = window == 0 ? done : std::min(done, text.size);
+      copy_padded(out + at, {text.data + at, kWindow});
+    }
+  } while (done < text.size);
+  return out + text.size;
+}
+
+// Calls `body` with a constant number of windows that hold most texts of this mean size.
+template <class Body>
+auto with_windows(size_t mean_size, Body body) {
+  if (mean_size <= 14) return body(std::integral_constant<size_t, 1>());
+  if (mean_size <= 40) return body(std::integral_constant<size_t, 2>());
+  return body(std::integral_constant<size_t, 5>());
+}
+
 // A kernel's own constant, padded as the texts of a vector are.
 class PaddedText {
  public:

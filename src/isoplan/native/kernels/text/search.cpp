@@ -1,104 +1,116 @@
+#include "isoplan/columns/vector_ops.h"
 #include "isoplan/expr/functions/text.h"
-#include "isoplan/native/kernels/text/direct_matcher.h"
+#include "isoplan/native/kernels/text/batch_matcher.h"
+#include "isoplan/native/kernels/text/class_pattern.h"
 #include "isoplan/native/kernels/text/parts.h"
 #include "isoplan/native/kernels/text/re2_search.h"
 #include "isoplan/native/kernels/text/text_writer.h"
 
-// Each text is searched in the cheapest way that is sure: as a literal, directly, or by RE2.
+// Texts are searched a batch at a time, or else by RE2.
 namespace isoplan::native {
 namespace {
 
-// Beyond this, RE2's automaton is quicker than trying alternatives in turn.
-constexpr size_t kWidestDirectChoice = 48;
-constexpr size_t kPatience = 8;
-// For texts that RE2 cannot take over.
-constexpr size_t kLastResortPatience = 4'096;
+// Beyond this many alternatives, RE2's automaton is quicker than marking the steps of each.
+constexpr size_t kWidestChoice = 400;
 // Enough to pay for compiling a pattern.
 constexpr size_t kRowsForRe2 = 1 << 16;
 
 struct Pattern {
   Regex regex;
-  std::vector<int> groups;  // Those whose text is needed.
-  PaddedText literal;
+  PaddedText long_literal;  // All that it matches, if that is longer than a window.
   std::optional<MatchProgram> program;
 
-  Pattern(Regex parsed, std::vector<int> needed)
-      : regex(std::move(parsed)),
-        groups(std::move(needed)),
-        literal(regex.as_literal().value_or("")) {
-    if (!is_literal()) program = MatchProgram::compile(regex, groups);
+  // `groups` are those whose text is needed.
+  Pattern(Regex parsed, std::span<const int> groups) : regex(std::move(parsed)) {
+    if (const std::string literal = regex.as_literal().value_or(""); literal.size() > kWindow) {
+      long_literal = PaddedText(literal);
+      return;
+    }
+    program = MatchProgram::compile(regex, groups);
+    if (program && program->widest_choice > kWidestChoice && !regex.root.has_word_edge()) {
+      program.reset();
+    }
   }
 
-  bool is_literal() const { return literal.text().size > 0; }
-  bool is_direct() const { return program && program->widest_choice <= kWidestDirectChoice; }
+  bool is_long_literal() const { return long_literal.text().size > 0; }
 };
 
-struct LiteralMatcher {
-  Text needle;
-
-  Found find(Text text, const char* from, Match& match) const {
-    const char* found = find_literal(from, end_of(text), needle);
-    if (!found) return Found::No;
-    match.set(0, found, found + needle.size);
-    return Found::Yes;
+// Leaves out the rows that are null, or longer than a limit. Returns those that are longer.
+std::vector<size_t> set_aside(const KernelCall& call, size_t limit, const Text*& texts) {
+  std::vector<size_t> rows;
+  if (sizes_of(texts, call.rows).longest <= limit) return rows;
+  Text* rest = call.arena.filled(call.rows, kEmptyText);
+  for (size_t row = 0; row < call.rows; ++row) {
+    if (!call.result.is_valid(row)) continue;
+    if (texts[row].size <= limit) {
+      rest[row] = texts[row];
+    } else {
+      rows.push_back(row);
+    }
   }
-};
+  texts = rest;
+  return rows;
+}
 
-// Visits the matches that do not overlap. As in RE2, an empty one cannot touch the one before.
-template <class Visit>
-bool for_each_match(DirectMatcher& matcher, Text text, Match& match, Visit visit) {
-  const char* previous_end = nullptr;
-  for (const char* from = text.data;;) {
-    const Found found = matcher.find(text, from, match);
-    if (found != Found::Yes) return found == Found::No;
-    if (match.end() != previous_end) visit();
-    from = previous_end = match.end();
-    if (from == end_of(text)) return true;
-    if (match.begin() == from) {
-      utf8::decode(from);
-      from = std::min(from, end_of(text));
+// Gives `search` the rows of each batch that have a match.
+template <class Search>
+void search_batches(KernelCall& call, const Pattern& pattern, const Text* texts, Search& search) {
+  Match match(pattern.regex.groups.size());
+  Bool* found = call.arena.allocate<Bool>(call.rows);
+  auto* matching = call.arena.allocate<RowIndex>(call.rows);
+  const Bool* valid = call.result.valid;
+  for (BatchMatcher matcher(*pattern.program, texts, call.rows, call.arena); matcher.next();) {
+    const size_t first = matcher.batch().first_row();
+    const size_t end = matcher.batch().end_row();
+    if constexpr (requires { search.found; }) {
+      matcher.test(search.found);
+    } else {
+      matcher.test(found);
+      if (valid) for_each_row(end - first, [=](size_t i) { found[first + i] &= valid[first + i]; });
+      const size_t count = select_true(found + first, end - first, matching);
+      vectorized([&] {
+        for (size_t i = 0; i < count; ++i) {
+          const size_t row = first + matching[i];
+          search.row(row, match, [&](auto visit) { matcher.for_each_match(row, match, visit); });
+        }
+      });
     }
   }
 }
 
-template <class Visit>
-bool for_each_match(LiteralMatcher& matcher, Text text, Match& match, Visit visit) {
-  return for_each_occurrence(text.data, end_of(text), matcher.needle, [&](const char* found) {
-    match.set(0, found, found + matcher.needle.size);
-    visit();
-    return true;
-  });
-}
-
-// A search has `direct`, which fills in one row and says whether it could, and `with_re2`, which
-// fills in the rows that were left.
+// A search has `row`, which fills in one row from a way to visit its matches, and `with_re2`, which
+// fills in the rows that were left. Its result starts as that of no match.
 template <class Search>
 void search_rows(KernelCall& call, const Pattern& pattern, Search search) {
-  Match match(pattern.regex.groups.size());
-  if (pattern.is_literal()) {
-    LiteralMatcher matcher{pattern.literal.text()};
-    for_each_text(call, [&](size_t row, Text text) { search.direct(matcher, text, match, row); });
+  if (pattern.is_long_literal()) {
+    Match match(1);
+    const Text needle = pattern.long_literal.text();
+    for_each_text(call, [&](size_t row, Text text) {
+      search.row(row, match, [&](auto visit) {
+        for_each_occurrence(text.data, end_of(text), needle, [&](const char* found) {
+          match.set(0, found, found + needle.size);
+          return visit();
+        });
+      });
+    });
     return;
   }
 
-  const bool direct = pattern.is_direct();
-  const bool last_resort = pattern.program && pattern.regex.root.has_word_edge();
-  std::optional<DirectMatcher> matcher;
-  if (pattern.program) matcher.emplace(*pattern.program);
+  const Text* texts = call.operand<Text>(0);
   std::vector<size_t> left;
-  for_each_text(call, [&](size_t row, Text text) {
-    if (!call.result.is_valid(row)) return;
-    const bool is_last_resort = last_resort && !is_ascii(text);
-    if (direct || is_last_resort) {
-      matcher->set_patience(is_last_resort ? kLastResortPatience : kPatience);
-      if (search.direct(*matcher, text, match, row)) return;
+  if (pattern.program) {
+    const Text* batched = texts;
+    left = set_aside(call, BatchMatcher::longest_text(*pattern.program), batched);
+    search_batches(call, pattern, batched, search);
+  } else {
+    for (size_t row = 0; row < call.rows; ++row) {
+      if (call.result.is_valid(row)) left.push_back(row);
     }
-    left.push_back(row);
-  });
+  }
   if (left.empty()) return;
 
   Text* left_texts = call.arena.allocate<Text>(left.size());
-  for (size_t i = 0; i < left.size(); ++i) left_texts[i] = call.operand<Text>(0)[left[i]];
+  for (size_t i = 0; i < left.size(); ++i) left_texts[i] = texts[left[i]];
   search.with_re2(Re2Search(pattern.regex, {left_texts, left.size()}, call.arena), left);
 }
 
@@ -117,22 +129,27 @@ void scatter(const T* values, Rows rows, T* out) {
 }
 
 struct Contains {
-  Bool* out;
+  Bool* found;
 
-  bool direct(auto& matcher, Text text, Match& match, size_t row) const {
-    const Found found = matcher.find(text, text.data, match);
-    out[row] = found == Found::Yes;
-    return found != Found::GaveUp;
+  void row(size_t row, const Match&, auto for_each_match) const {
+    for_each_match([&] {
+      found[row] = 1;
+      return false;
+    });
   }
-  void with_re2(const Re2Search& re2, Rows rows) const { scatter(re2.contains(), rows, out); }
+  void with_re2(const Re2Search& re2, Rows rows) const { scatter(re2.contains(), rows, found); }
 };
 
 struct Count {
   int64_t* out;
 
-  bool direct(auto& matcher, Text text, Match& match, size_t row) const {
-    out[row] = 0;
-    return for_each_match(matcher, text, match, [&] { ++out[row]; });
+  void row(size_t row, const Match&, auto for_each_match) const {
+    int64_t count = 0;
+    for_each_match([&] {
+      ++count;
+      return true;
+    });
+    out[row] = count;
   }
   void with_re2(const Re2Search& re2, Rows rows) const { scatter(re2.count(), rows, out); }
 };
@@ -146,70 +163,52 @@ struct Extract {
     out[row] = match.text(group);
     present[row] = match.has(group);
   }
-  bool direct(auto& matcher, Text text, Match& match, size_t row) const {
-    const Found found = matcher.find(text, text.data, match);
-    if (found == Found::Yes) keep(match, row);
-    return found != Found::GaveUp;
+  void row(size_t row, const Match& match, auto for_each_match) const {
+    for_each_match([&] {
+      keep(match, row);
+      return false;
+    });
   }
   void with_re2(const Re2Search& re2, Rows rows) const {
+    for (const size_t row : rows) present[row] = 0;
     re2.for_each_first({&group, 1}, [&](size_t i, const Match& match) { keep(match, rows[i]); });
   }
 };
 
 struct Replace {
   const Replacement& replacement;
-  const std::vector<PaddedText>& pieces;
+  std::span<const PaddedText> pieces;
   bool all;
   const Text* texts;
   Text* out;
   TextWriter& writer;
 
-  // Writes the text from `copied` up to the match, then its replacement.
-  void write(const Match& match, const char*& copied) const {
-    writer.append(text_between(copied, match.begin()));
-    for (size_t i = 0; i < pieces.size(); ++i) {
-      writer.append(pieces[i].text());
-      if (i + 1 < pieces.size()) writer.append(match.text(replacement.pieces[i].group));
-    }
-    copied = match.end();
-  }
-  void finish(const char* copied, size_t row) const {
+  void row(size_t row, const Match& match, auto for_each_match) const {
+    const char* copied = texts[row].data;
+    for_each_match([&] {
+      writer.append(text_between(copied, match.begin()));
+      writer.append(pieces[0].text());
+      for (size_t i = 1; i < pieces.size(); ++i) {
+        writer.append(match.text(replacement.pieces[i - 1].group));
+        writer.append(pieces[i].text());
+      }
+      copied = match.end();
+      return all;
+    });
     writer.append(text_between(copied, end_of(texts[row])));
     out[row] = writer.finish();
-  }
-  void replace_one(const Match& match, size_t row) const {
-    const char* copied = texts[row].data;
-    write(match, copied);
-    finish(copied, row);
-  }
-
-  bool direct(auto& matcher, Text text, Match& match, size_t row) const {
-    out[row] = text;
-    if (!all) {
-      const Found found = matcher.find(text, text.data, match);
-      if (found == Found::Yes) replace_one(match, row);
-      return found != Found::GaveUp;
-    }
-    const char* copied = text.data;
-    bool changed = false;
-    const bool complete = for_each_match(matcher, text, match, [&] {
-      write(match, copied);
-      changed = true;
-    });
-    if (complete && changed) finish(copied, row);
-    writer.discard();
-    return complete;
   }
   void with_re2(const Re2Search& re2, Rows rows) const {
     if (all) return scatter(re2.replace_all(replacement), rows, out);
     for (const size_t row : rows) out[row] = texts[row];
-    re2.for_each_first(replacement.groups(),
-                       [&](size_t i, const Match& match) { replace_one(match, rows[i]); });
+    re2.for_each_first(replacement.groups(), [&](size_t i, const Match& match) {
+      row(rows[i], match, [](auto visit) { visit(); });
+    });
   }
 };
 
 Kernel searching(Pattern pattern, std::function<void(KernelCall&, const Pattern&)> run) {
-  const bool needs_re2 = !pattern.is_literal() && !pattern.is_direct();
+  const bool needs_re2 = !pattern.is_long_literal() && !pattern.program;
   return {.run = [pattern = std::make_shared<const Pattern>(std::move(pattern)),
                   run = std::move(run)](KernelCall& call) { run(call, *pattern); },
           .preferred_rows = needs_re2 ? kRowsForRe2 : 0};
@@ -223,13 +222,16 @@ void contains_literal(KernelCall& call) {
 }
 
 Kernel containing(const Expr& call) {
-  if (call.option("literal").as_bool()) return {contains_literal};
+  if (!call.args()[1].is(Expr::Kind::Literal)) return {contains_literal};
   return searching({pattern_of(call), {}}, [](KernelCall& rows, const Pattern& pattern) {
     search_rows(rows, pattern, Contains{start_result<Bool>(rows, 0)});
   });
 }
 
 Kernel counting(const Expr& call) {
+  if (const auto chars = ClassPattern::of(pattern_of(call))) {
+    return {[chars = *chars](KernelCall& rows) { chars.count(rows); }};
+  }
   return searching({pattern_of(call), {}}, [](KernelCall& rows, const Pattern& pattern) {
     search_rows(rows, pattern, Count{start_result<int64_t>(rows, 0)});
   });
@@ -237,28 +239,36 @@ Kernel counting(const Expr& call) {
 
 Kernel extracting(const Expr& call) {
   const auto group = static_cast<int>(call.option("group_index").as_int());
-  return searching({pattern_of(call), {group}}, [group](KernelCall& rows, const Pattern& pattern) {
-    Bool* present = rows.arena.filled<Bool>(rows.rows, 0);
-    search_rows(rows, pattern, Extract{group, start_result(rows, kEmptyText), present});
-    rows.set_null_unless(present);
-  });
+  return searching(
+      {pattern_of(call), {&group, 1}}, [group](KernelCall& rows, const Pattern& pattern) {
+        Bool* present = rows.arena.filled<Bool>(rows.rows, 0);
+        search_rows(rows, pattern, Extract{group, start_result(rows, kEmptyText), present});
+        rows.set_null_unless(present);
+      });
 }
 
 Kernel replacing(const Expr& call) {
   Regex regex = pattern_of(call);
   const Replacement replacement = replacement_of(call, regex);
+  const bool all = call.is_call("str.replace_all");
+  if (const std::string& with = replacement.pieces[0].text;
+      all && replacement.pieces.size() == 1 && with.size() <= 1) {
+    if (const auto chars = ClassPattern::of(regex)) {
+      return {[chars = *chars, with](KernelCall& rows) { chars.replace_all(rows, with); }};
+    }
+  }
   std::vector<PaddedText> pieces;
   pieces.reserve(replacement.pieces.size());
   for (const Replacement::Piece& piece : replacement.pieces) pieces.emplace_back(piece.text);
-  const bool all = call.is_call("str.replace_all");
-  return searching({std::move(regex), replacement.groups()}, [=](KernelCall& rows,
-                                                                 const Pattern& pattern) {
-    const Text* texts = rows.operand<Text>(0);
-    TextWriter writer(rows.arena);
-    writer.allow_for(texts, rows.rows);
-    search_rows(rows, pattern,
-                Replace{replacement, pieces, all, texts, start_result(rows, kEmptyText), writer});
-  });
+  return searching(
+      {std::move(regex), replacement.groups()}, [=](KernelCall& rows, const Pattern& pattern) {
+        const Text* texts = rows.operand<Text>(0);
+        TextWriter writer(rows.arena);
+        writer.allow_for(texts, rows.rows);
+        Text* out = rows.allocate_result<Text>();
+        std::copy_n(texts, rows.rows, out);
+        search_rows(rows, pattern, Replace{replacement, pieces, all, texts, out, writer});
+      });
 }
 
 }  // namespace

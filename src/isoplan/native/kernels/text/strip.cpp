@@ -1,7 +1,8 @@
 #include "isoplan/expr/text/unicode.h"
 #include "isoplan/native/kernels/text/char_set.h"
+#include "isoplan/native/kernels/text/class_pattern.h"
 #include "isoplan/native/kernels/text/parts.h"
-#include "isoplan/native/kernels/text/text_writer.h"
+#include "isoplan/native/kernels/text/scan.h"
 
 namespace isoplan::native {
 namespace {
@@ -17,12 +18,6 @@ const CharSet& white_space() {
 }
 
 Lanes is_blank(Lanes bytes) { return (bytes == ' ') | ((bytes >= '\t') & (bytes <= '\r')); }
-
-// Whether the bytes might start white space outside ASCII: U+0085, U+00A0, or U+1680 to U+3000.
-Lanes may_start_wide_blank(Lanes bytes) {
-  const auto is = [&](int byte) { return bytes == static_cast<signed char>(byte); };
-  return is(0xC2) | is(0xE1) | is(0xE2) | is(0xE3);
-}
 
 [[gnu::noinline]] Text strip(Text text, const CharSet& set, Sides sides) {
   const char* begin = text.data;
@@ -99,56 +94,14 @@ KernelFactory stripping(Sides sides) {
   };
 }
 
-// These two write one space for the first blank after each word, and nothing for other blanks.
-char* collapse_blanks(Text text, char* out) {
-  const CharSet& blanks = white_space();
-  bool after_blank = true;
-  for (const char* at = text.data; at < end_of(text);) {
-    const char32_t code = utf8::decode(at);
-    const bool blank = blanks.contains(code);
-    if (!blank || !after_blank) out = utf8::encode(out, blank ? ' ' : code);
-    after_blank = blank;
-  }
-  return out;
-}
-
-// Gives null if the text may have white space outside ASCII.
-char* collapse_ascii_blanks(Text text, char* out) {
-  uint32_t after_blank = 1;
-  for (size_t done = 0; done < text.size; done += kWindow) {
-    const char* at = text.data + done;
-    const uint32_t inside = first_bits(text.size - done);
-    if (window_bits(at, may_start_wide_blank) & inside) return nullptr;
-    char spaced[2 * kWindow] = {};
-    for (const size_t half : {0, 16}) {
-      const Lanes bytes = load_lanes(at + half);
-      const Lanes blank = is_blank(bytes);
-      const Lanes replaced = (bytes & ~blank) | (blank & ' ');
-      std::memcpy(spaced + half, &replaced, sizeof replaced);
-    }
-    const uint32_t blanks = window_bits(at, is_blank);
-    uint64_t kept = ~(blanks & (blanks << 1 | after_blank)) & inside;
-    after_blank = blanks >> 31;
-    while (kept != 0) {
-      const int start = std::countr_zero(kept);
-      out = put_text(out, {spaced + start, static_cast<size_t>(std::countr_one(kept >> start))});
-      kept &= kept + (uint64_t{1} << start);
-    }
-  }
-  return out;
-}
-
 void normalize_whitespace(KernelCall& call) {
-  TextWriter writer(call.arena);
-  writer.allow_for(call.operand<Text>(0), call.rows);
-  map_texts<Text>(call, [&](size_t, Text text) {
-    // Bytes that are not UTF-8 may be written as two, or as four at the end.
-    char* start = writer.reserve(2 * text.size + 2);
-    char* end = collapse_ascii_blanks(text, start);
-    if (!end) end = collapse_blanks(text, start);
-    writer.commit(end - static_cast<int>(end > start && end[-1] == ' '));
-    return writer.finish();
-  });
+  static const ClassPattern blanks(unicode::white_space(), true);
+  Text* texts = blanks.replace_all(call, " ");
+  for (Text& text : std::span(texts, call.rows)) {
+    const size_t before = (text.size > 0) & (text.data[0] == ' ');
+    text = {text.data + before, text.size - before};
+    text.size -= (text.size > 0) & (text.data[std::max<size_t>(text.size, 1) - 1] == ' ');
+  }
 }
 
 }  // namespace

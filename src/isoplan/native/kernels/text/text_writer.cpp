@@ -1,5 +1,6 @@
 #include "isoplan/native/kernels/text/text_writer.h"
 
+#include "isoplan/native/kernels/text/parts.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::native {
@@ -12,9 +13,7 @@ void throw_text_too_large() {
 }
 
 void TextWriter::allow_for(const Text* source, size_t rows) {
-  size_t bytes = 0;
-  for (size_t row = 0; row < rows; ++row) bytes += source[row].size;
-  allowance_ += 8 * bytes;
+  allowance_ += 8 * sizes_of(source, rows).total;
 }
 
 void TextWriter::grow(size_t bytes) {

@@ -26,7 +26,6 @@ class TextWriter {
   void commit(char* end) { end_ = end; }
   void append(Text text) { end_ = put_text(reserve(text.size), text); }
 
-  void discard() { end_ = start_; }
   Text finish() {
     const Text text = text_between(start_, end_);
     start_ = end_;
