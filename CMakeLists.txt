@@ -6,11 +6,12 @@ option(ISOPLAN_TESTS "Build the C++ tests" OFF)
 option(ISOPLAN_WERROR "Treat compiler warnings as errors" OFF)
 set(ISOPLAN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
 
-isoplan_layer(types USES OpenSSL::Crypto nlohmann_json::nlohmann_json)
+isoplan_layer(types USES OpenSSL::Crypto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # Casts and text files call these for each value.
 if(NOT ISOPLAN_SANITIZE)
   set_source_files_properties(src/isoplan/types/parse.cpp src/isoplan/types/print.cpp
@@ -29,21 +30,19 @@ isoplan_layer(frames ON native USES isoplan_arrow)
 isoplan_layer(run ON native sql USES isoplan_arrow)
 isoplan_layer(conformance ON run USES isoplan_arrow)
 isoplan_layer(plugins ON run USES isoplan_arrow)
-isoplan_layer(cli ON plugins USES CLI11::CLI11)
+isoplan_layer(cli ON plugins USES $<BUILD_INTERFACE:CLI11::CLI11>)
 # CLI11 is slow to optimize, and parses only a few words.
 set_source_files_properties(src/isoplan/cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(isoplan_program src/main.cpp)
 target_link_libraries(isoplan_program PRIVATE isoplan_cli)
-set_target_properties(isoplan_program PROPERTIES OUTPUT_NAME isoplan INSTALL_RPATH_USE_LINK_PATH ON)
-# The wheel has a script of that name instead, which also knows the Python engines.
-if(NOT SKBUILD)
-  install(TARGETS isoplan_program)
-endif()
+set_target_properties(isoplan_program PROPERTIES OUTPUT_NAME isoplan EXPORT_NAME program)
 
 add_library(isoplan INTERFACE)
 add_library(isoplan::isoplan ALIAS isoplan)
-target_link_libraries(isoplan INTERFACE isoplan_plugins isoplan_arrow)
+target_link_libraries(isoplan INTERFACE isoplan_cli isoplan_conformance isoplan_arrow)
+
+include(cmake/Install.cmake)
 
 if(ISOPLAN_PYTHON)
   add_subdirectory(python)
@@ -51,6 +50,7 @@ endif()
 
 if(ISOPLAN_TESTS)
   enable_testing()
+  set(isoplan_CORPUS "${PROJECT_SOURCE_DIR}/corpus")
   add_subdirectory(examples/cpp)
   add_subdirectory(tests/cpp)
 endif()

@@ -37,9 +37,11 @@ elseif(PYARROW_FOLDER)
   # The wheel has versioned libraries only, and no CMake configuration.
   foreach(name arrow arrow_compute parquet)
     file(GLOB library "${PYARROW_FOLDER}/lib${name}.so.*" "${PYARROW_FOLDER}/lib${name}.*.dylib")
-    target_link_libraries(isoplan_arrow INTERFACE ${library})
+    target_link_libraries(isoplan_arrow INTERFACE "$<BUILD_INTERFACE:${library}>")
+    list(APPEND PYARROW_LIBRARIES ${library})
   endforeach()
-  target_include_directories(isoplan_arrow SYSTEM INTERFACE "${PYARROW_FOLDER}/include")
+  target_include_directories(isoplan_arrow SYSTEM INTERFACE
+    "$<BUILD_INTERFACE:${PYARROW_FOLDER}/include>")
 else()
   message(FATAL_ERROR "Arrow C++ was not found. Install it, or run: pip install pyarrow")
 endif()

@@ -8,11 +8,13 @@ function(isoplan_layer name)
   set(target isoplan_${name})
   add_library(${target} STATIC ${sources} ${PROJECT_SOURCE_DIR}/src/isoplan/isoplan.h)
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  set_property(GLOBAL APPEND PROPERTY isoplan_layers ${target})
   list(TRANSFORM layer_ON PREPEND isoplan_)
   target_link_libraries(${target} PUBLIC ${layer_ON} PRIVATE ${layer_USES} Threads::Threads)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
-  # Headers only: types/format.cpp compiles the library's code, once.
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  # Headers only: types/format.cpp compiles the library's code, once. No public header needs them.
   get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
   target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${fmt_headers}>)
   target_compile_definitions(${target} PRIVATE ISOPLAN_VERSION="${PROJECT_VERSION}")

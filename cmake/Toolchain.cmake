@@ -12,6 +12,13 @@ endif()
 # Only the layers that loop over rows are worth the compile time of -O3; see isoplan_layer.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 
+# In a run path, the folder of the program or module itself.
+if(APPLE)
+  set(ORIGIN "@loader_path")
+else()
+  set(ORIGIN "$ORIGIN")
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})

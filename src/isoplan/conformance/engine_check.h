@@ -13,6 +13,7 @@ struct EngineReport {
 
 // With `batches`, for an engine whose every query is slow, cases run once each, and those that are
 // one row-wise expression run side by side. A batch that fails is halved until a case does.
-EngineReport check_engine(std::span<const Case> cases, const EnginePtr& engine, bool batches);
+EngineReport check_engine(std::span<const Case> cases, const EnginePtr& engine,
+                          bool batches = false);
 
 }  // namespace isoplan::conformance

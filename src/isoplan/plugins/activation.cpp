@@ -31,17 +31,21 @@ const PluginOffer& offer_named(const std::string& name, const std::vector<Plugin
     found = &offer;
   }
   if (found) return *found;
+  const char* remedy = plugin_finders().all().empty()
+                           ? "this program has only the plugins that are linked into it; one "
+                             "from Python needs `python -m isoplan`"
+                           : "install its package";
   throw plan_error({.code = "unknown_plugin",
                     .message = format("No plugin called `{}` is installed", name),
-                    .suggestion = names.empty() ? "install its package" : suggest(name, names)});
+                    .suggestion = names.empty() ? remedy : suggest(name, names)});
 }
 
 void check_pin(const std::string& name, const std::string& version, std::string_view pin) {
   if (pin.empty() || is_in_range(version, pin)) return;
-  throw plan_error(
-      {.code = "plugin_version",
-       .message = format("The plugin `{}` has version {}, but {} was asked for", name, version, pin),
-       .suggestion = "install that version"});
+  throw plan_error({.code = "plugin_version",
+                    .message = format("The plugin `{}` has version {}, but {} was asked for", name,
+                                      version, pin),
+                    .suggestion = "install that version"});
 }
 
 }  // namespace
@@ -53,8 +57,8 @@ Registry<PluginFinder>& plugin_finders() {
 
 Value PluginStatus::to_value() const {
   return Value::Object{
-      {"name", name},       {"version", version}, {"isoplan_versions", isoplan_versions},
-      {"package", package}, {"problem", problem}, {"is_active", is_active},
+      {"name", name},        {"version", version}, {"isoplan_versions", isoplan_versions},
+      {"package", package},  {"problem", problem}, {"is_active", is_active},
       {"provides", provides}};
 }
 
