@@ -77,7 +77,8 @@ std::vector<PluginStatus> list_plugins() {
     auto status = std::ranges::find_if(listed, [&](const PluginStatus& other) {
       return other.name == active->name && other.version == active->version;
     });
-    if (status == listed.end()) status = listed.insert(status, {{active->name, active->version}});
+    if (status == listed.end())
+      status = listed.insert(status, {PluginInfo{active->name, active->version}});
     status->problem.clear();
     status->is_active = true;
     status->provides = active->provides;
