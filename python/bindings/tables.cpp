@@ -31,6 +31,23 @@ nb::capsule empty_capsule(const char* name) {
   });
 }
 
+// pyarrow's public C functions. The module is built for pyarrow's own libarrow, so a table can
+// cross as it is, where a stream would rebuild each chunk of each column.
+template <class Function>
+Function* pyarrow_function(const char* name) {
+  const nb::object capsule = nb::module_::import_("pyarrow.lib").attr("__pyx_capi__")[name];
+  return reinterpret_cast<Function*>(content_of<void>(capsule, PyCapsule_GetName(capsule.ptr())));
+}
+
+TablePtr (*unwrap_pyarrow)(PyObject*) = nullptr;  // Null for any other object.
+PyObject* (*wrap_pyarrow)(const TablePtr&) = nullptr;
+
+Any to_pyarrow(const Table& table) {
+  PyObject* wrapped = wrap_pyarrow(table.table);
+  if (!wrapped) throw nb::python_error();
+  return nb::steal(wrapped);
+}
+
 nb::object export_table(const Table& table, nb::handle /*requested_schema*/) {
   nb::capsule capsule = empty_capsule<ArrowArrayStream>(kStreamCapsule);
   check(arrow::ExportRecordBatchReader(std::make_shared<arrow::TableBatchReader>(table.table),
@@ -88,6 +105,8 @@ Any hashes_of(const Table& table) {
 
 TablePtr import_table(nb::handle object) {
   if (nb::isinstance<Table>(object)) return nb::cast<const Table&>(object).table;
+  if (TablePtr table = unwrap_pyarrow(object.ptr()); table && nb::cast<bool>(object.attr("is_cpu")))
+    return table;
   const nb::object capsule = object.attr("__arrow_c_stream__")();
   auto* stream = content_of<ArrowArrayStream>(capsule, kStreamCapsule);
 
@@ -112,6 +131,8 @@ TablePtr import_table(nb::handle object) {
 
 void bind_tables(nb::module_& module) {
   using namespace nb::literals;
+  unwrap_pyarrow = pyarrow_function<TablePtr(PyObject*)>("pyarrow_unwrap_table");
+  wrap_pyarrow = pyarrow_function<PyObject*(const TablePtr&)>("pyarrow_wrap_table");
   nb::class_<Schema>(module, "Schema")
       .def_static("from_value",
                   [](nb::handle value) { return Schema::from_value(to_value(value)); })
@@ -129,6 +150,7 @@ void bind_tables(nb::module_& module) {
       .def("schema", [](const Table& table) { return schema_from_arrow(*table.table->schema()); })
       .def("rows", [](const Table& table) { return table.table->num_rows(); })
       .def("hashes", hashes_of)
+      .def("to_pyarrow", to_pyarrow)
       .def("__arrow_c_stream__", export_table, "requested_schema"_a = nb::none());
 
   module.def("type_name", [](std::string_view text) { return Type::parse(text).to_string(); });

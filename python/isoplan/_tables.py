@@ -67,7 +67,8 @@ class Kind(NamedTuple):
 
 
 def to_pyarrow(table: _core.Table, _like: object = None) -> pa.Table:
-    return pa.RecordBatchReader.from_stream(table).read_all()
+    result: pa.Table = table.to_pyarrow()
+    return result
 
 
 def to_stream(data: Any, declared: _core.Schema | None = None) -> Any:

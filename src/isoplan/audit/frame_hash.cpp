@@ -14,7 +14,6 @@
 #include "isoplan/columns/workers.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/print.h"
-#include "isoplan/types/sha256.h"
 
 namespace isoplan {
 namespace {
@@ -67,26 +66,28 @@ void describe_fields(std::string& out, const std::vector<Field>& fields) {
   }
 }
 
-std::string seal(std::string_view label, std::string_view description, int64_t rows,
-                 uint64_t total) {
+std::string seal(const Sha256& start, int64_t rows, uint64_t total) {
   thread_local Sha256 sha256;
-  const auto digest = sha256.update(label)
-                          .update(description)
-                          .update(format("\n{}\n{:016x}", rows, total))
-                          .finish();
+  const auto digest =
+      sha256.continue_from(start).update(format("\n{}\n{:016x}", rows, total)).finish();
   return to_hex({digest.data(), 8});
 }
 
 }  // namespace
 
-HashSeal::HashSeal(const Schema& schema) { describe_fields(description_, schema.fields()); }
+HashSeal::HashSeal(const Schema& schema) {
+  std::string description;
+  describe_fields(description, schema.fields());
+  of_rows_.update("isoplan-hash-1\n").update(description);
+  of_order_.update("isoplan-order-1\n").update(description);
+}
 
 std::string HashSeal::hash(int64_t rows, uint64_t total) const {
-  return seal("isoplan-hash-1\n", description_, rows, total);
+  return seal(of_rows_, rows, total);
 }
 
 std::string HashSeal::order_hash(int64_t rows, uint64_t total) const {
-  return seal("isoplan-order-1\n", description_, rows, total);
+  return seal(of_order_, rows, total);
 }
 
 void TableHasher::add(const arrow::RecordBatch& batch, int64_t first_row) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "isoplan/columns/arrow_types.h"
+#include "isoplan/types/sha256.h"
 
 // The frame hash, format 1, as docs/formats.md defines it.
 namespace isoplan {
@@ -48,7 +49,9 @@ class HashSeal {
   std::string order_hash(int64_t rows, uint64_t total) const;
 
  private:
-  std::string description_;
+  // Each has been given all that comes before the rows.
+  Sha256 of_rows_;
+  Sha256 of_order_;
 };
 
 }  // namespace isoplan

@@ -45,6 +45,8 @@ struct JoinCounts {
 // A table as an engine holds it, such as a DuckDB relation. Only that engine knows what it is.
 using Handle = std::shared_ptr<void>;
 
+class Memo;
+
 struct Job {
   struct Output {
     ir::NodePtr node;
@@ -57,6 +59,7 @@ struct Job {
   bool digest_inputs = false;
   bool count_joins = false;
   bool return_handles = false;  // In place of tables, if the engine has any.
+  Memo* memo = nullptr;
 };
 
 struct JobResult {

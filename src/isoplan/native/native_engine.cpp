@@ -7,6 +7,7 @@
 #include "isoplan/columns/vector_ops.h"
 #include "isoplan/engine/custom_step.h"
 #include "isoplan/engine/machine_memory.h"
+#include "isoplan/native/batch_pipeline.h"
 #include "isoplan/native/pipeline/frame_sink.h"
 #include "isoplan/native/pipeline/table_sink.h"
 #include "isoplan/native/pipeline/turnstile.h"
@@ -26,22 +27,20 @@ Frame arranged(Frame frame, const Schema& schema) {
 // Computes the held nodes in turn, then streams each output.
 class Executor {
  public:
-  explicit Executor(const Job& job)
+  Executor(const Job& job, Context context)
       : job_(job),
-        workers_(job.resources.threads, job.resources.poll),
-        memory_(job.resources.memory_limit > 0 ? job.resources.memory_limit
-                                               : default_memory_limit()),
+        context_(context),
         schedule_(roots(job),
                   std::all_of(job.inputs.begin(), job.inputs.end(),
                               [](const auto& input) { return input.second->table() != nullptr; })),
-        streamer_(job, schedule_, context(), result_) {}
+        streamer_(job, schedule_, context_, result_) {}
 
   JobResult run() && {
     std::deque<TableSink> sinks;
     for (size_t i = 0; i < job_.outputs.size(); ++i) {
       const auto& [node, writer] = job_.outputs[i];
       sinks.emplace_back(node->schema, writer ? TextLayout::Offsets : job_.text_layout, writer,
-                         context());
+                         context_.workers.count());
       if (schedule_.is_tap(i)) {
         streamer_.connect_tap(i, sinks.back());
       } else {
@@ -60,7 +59,7 @@ class Executor {
       count_readers({&job_.outputs[i].node, 1}, -1);
     }
     for (size_t i = 0; i < sinks.size(); ++i) {
-      result_.tables.push_back(job_.outputs[i].writer ? nullptr : std::move(sinks[i]).table());
+      result_.tables.push_back(job_.outputs[i].writer ? nullptr : sinks[i].take_table());
     }
     return std::move(result_);
   }
@@ -73,8 +72,6 @@ class Executor {
     return nodes;
   }
 
-  Context context() { return {workers_, memory_}; }
-
   // A held table is freed when the last node that reads it is done.
   void count_readers(std::span<const ir::NodePtr> nodes, int change) {
     for (const ir::Node* held : schedule_.held_behind(nodes)) {
@@ -84,19 +81,14 @@ class Executor {
   }
 
   void fill(TableSink& sink, const ir::Node& node, const ir::Origin* user) {
-    try {
-      streamer_.stream(node, column_exprs(node.schema), user, sink);
-    } catch (const Error& error) {
-      if (error.first().code != "memory_limit") throw;
-      throw error.within({.step = node.origin.step, .verb = node.origin.verb});
-    }
+    filling(node, [&] { streamer_.stream(node, column_exprs(node.schema), user, sink); });
   }
 
   Feed compute(const ir::Node& node) {
     if (const auto* custom = node.as<ir::Custom>()) {
-      TableSink sink(node.input()->schema, TextLayout::Offsets, nullptr, context());
+      TableSink sink(node.input()->schema, TextLayout::Offsets, nullptr, context_.workers.count());
       fill(sink, *node.input(), &node.origin);
-      const TablePtr input = std::move(sink).table();
+      const TablePtr input = sink.take_table();
       return {.schema = node.schema,
               .source = table_source(run_custom_step(*custom, input)),
               .step = node.origin.step};
@@ -122,14 +114,13 @@ class Executor {
     if (node.as<ir::Window>() && !is_whole_table_window(node) && !is_row_numbering(node))
       run_operator = run_window;
     if (!run_operator) return {collect(node, node, needed)};
-    return {
-        arranged(run_operator(node, *streamer_.rows(*node.input(), node.origin), needed, context()),
-                 needed)};
+    return {arranged(
+        run_operator(node, *streamer_.rows(*node.input(), node.origin), needed, context_), needed)};
   }
 
   Frame collect(const ir::Node& node, const ir::Node& user, const Schema& columns,
                 std::optional<size_t> limit = std::nullopt) {
-    FrameSink sink(columns, context(), limit);
+    FrameSink sink(columns, context_, limit);
     streamer_.stream(node, column_exprs(columns), &user.origin, sink);
     return std::move(sink).frame();
   }
@@ -151,11 +142,11 @@ class Executor {
 
   // The rows that the left side gives, then the right rows that none of them matched.
   std::vector<Frame> run_join(const ir::Node& node, const Schema& needed) {
-    FrameSink sink(needed, context());
+    FrameSink sink(needed, context_);
     Frame rest = streamer_.stream(node, column_exprs(needed), &node.origin, sink);
     if (rest.rows == 0) return {std::move(sink).frame()};
 
-    const auto arena = std::make_shared<Arena>(&memory_);
+    const auto arena = std::make_shared<Arena>(&context_.memory);
     const RowIndex* zeros = arena->filled<RowIndex>(rest.rows, 0);
     std::vector<Vector> columns;
     for (size_t i = 0; i + rest.columns.size() < needed.size(); ++i) {
@@ -169,8 +160,7 @@ class Executor {
   }
 
   const Job& job_;
-  Workers workers_;
-  MemoryBudget memory_;
+  Context context_;
   JobResult result_;
   Schedule schedule_;
   Streamer streamer_;
@@ -183,7 +173,14 @@ class NativeEngine final : public Engine {
   Value::Object versions() const override {
     return {{"arrow", arrow::GetBuildInfo().version_string}};
   }
-  JobResult execute(const Job& job) override { return Executor(job).run(); }
+  JobResult execute(const Job& job) override {
+    const Resources& resources = job.resources;
+    Workers workers(resources.threads, resources.poll);
+    MemoryBudget memory(resources.memory_limit > 0 ? resources.memory_limit
+                                                   : default_memory_limit());
+    if (auto result = run_as_batch(job, {workers, memory})) return *std::move(result);
+    return Executor(job, {workers, memory}).run();
+  }
 };
 
 }  // namespace

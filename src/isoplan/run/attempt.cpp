@@ -73,6 +73,7 @@ class Attempt {
  private:
   bool run_and_commit() {
     const bool calls_out =
+        session_.has_custom_steps() &&
         std::any_of(lowered_.steps.begin(), lowered_.steps.end(), has_custom_code);
     if (calls_out && session_.settle_schemas()) return false;
     Destinations destinations(session_.pipeline(), lowered_, options_);
@@ -124,10 +125,14 @@ class Attempt {
       }
       gate_is_open |= stops_at_once(i);
     }
+    Job job = settings();
+    if (!options_.discard_outputs) {
+      job.memo = &prepared_->of_engine;
+      return session_.execute(prepared_->optimized_outputs(session_), std::move(job), writers);
+    }
     std::vector<ir::NodePtr> roots = prepared_->observed_outputs;
-    for (size_t i = 0; options_.discard_outputs && i < lowered_.outputs.size(); ++i)
-      roots[i] = count_only(roots[i]);
-    return session_.execute(session_.optimized(std::move(roots)), settings(), writers);
+    for (size_t i = 0; i < lowered_.outputs.size(); ++i) roots[i] = count_only(roots[i]);
+    return session_.execute(session_.optimized(std::move(roots)), std::move(job), writers);
   }
 
   static bool has_custom_code(const LoweredStep& step) {

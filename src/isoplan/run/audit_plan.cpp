@@ -1,5 +1,7 @@
 #include "isoplan/run/audit_plan.h"
 
+#include <utility>
+
 #include "isoplan/expr/function.h"
 #include "isoplan/ir/graph.h"
 #include "isoplan/run/row_loss.h"
@@ -63,8 +65,17 @@ bool is_sorted(const ir::Node* node) {
 
 }  // namespace
 
+bool have_same_names_and_types(const Schema& a, const Schema& b) {
+  return a.is_copy_of(b) ||
+         std::equal(a.begin(), a.end(), b.begin(), b.end(), [](const Field& x, const Field& y) {
+           return x.name == y.name && x.type == y.type;
+         });
+}
+
 AuditPlan::AuditPlan(const Session& session, const Lowered& lowered)
     : graph_(session.pipeline().graph()), lowered_(lowered), level_(session.options().audit) {
+  arguments_.reserve(graph_.steps.size());
+  for (const Step& step : graph_.steps) arguments_.push_back(step.visible_arguments());
   if (level_ == AuditLevel::Off) return;
   if (level_ != AuditLevel::Counts) approximations_ = ir::find_approximations(lowered.outputs);
   for (size_t i = 0; i < lowered.scans.size(); ++i) {
@@ -90,12 +101,18 @@ ir::Observe& AuditPlan::watch(Watches& watches, const ir::Node& node) {
 void AuditPlan::watch_table(const ir::Node& node, bool order_hash) {
   ir::Observe& observe = watch(results_, node);
   if (level_ == AuditLevel::Counts) return;
-  observe.hash = true;
+  if (!std::exchange(observe.hash, true)) make_seal(node);
   observe.order_hash |= order_hash;
   const auto approximation = approximations_.find(&node);
   if (approximation != approximations_.end() && !approximation->second.rows) {
     observe.approximate_columns = approximation->second.columns;
   }
+}
+
+void AuditPlan::make_seal(const ir::Node& node) {
+  const ir::Node* last = std::exchange(last_sealed_, &node);
+  const bool is_same = last && have_same_names_and_types(last->schema, node.schema);
+  seals_.emplace(&node, is_same ? seals_.at(last) : std::make_shared<HashSeal>(node.schema));
 }
 
 void AuditPlan::watch_step(const LoweredStep& step) {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "isoplan/audit/frame_hash.h"
 #include "isoplan/audit/protocol.h"
 #include "isoplan/engine/engine.h"
 #include "isoplan/ir/approximate.h"
@@ -12,6 +13,8 @@
 namespace isoplan {
 
 class Session;
+
+bool have_same_names_and_types(const Schema& a, const Schema& b);
 
 // What an audit level asks of an engine, as ir::Observe nodes, and how its answers become a
 // protocol.
@@ -40,6 +43,7 @@ class AuditPlan {
   void watch_table(const ir::Node& node, bool order_hash);
   void watch_step(const LoweredStep& step);
   void watch_ties(const LoweredStep& step);
+  void make_seal(const ir::Node& node);
 
   const Pipeline::Graph& graph_;
   const Lowered& lowered_;
@@ -49,6 +53,9 @@ class AuditPlan {
   Watches entries_;  // Of the rows that it takes, on its own behalf.
   std::unordered_map<const ir::Node*, std::vector<std::string>> nulled_columns_;
   std::unordered_map<int, Ties> ties_;  // By step.
+  std::unordered_map<const ir::Node*, std::shared_ptr<const HashSeal>> seals_;
+  const ir::Node* last_sealed_ = nullptr;
+  std::vector<Value> arguments_;  // Of each step, as a protocol shows them.
 };
 
 }  // namespace isoplan

@@ -32,9 +32,9 @@ class AuditPlan::Recorder {
     const ir::Observe& observe = plan_.results_.at(&node);
     record.rows = seen->rows;
     if (!observe.hash) return record;
-    if (!seal_ || !sealed_.is_copy_of(node.schema)) seal_.emplace(sealed_ = node.schema);
-    record.hash = seal_->hash(seen->rows, seen->total);
-    if (observe.order_hash) record.order_hash = seal_->order_hash(seen->rows, seen->order_total);
+    const HashSeal& seal = *plan_.seals_.at(&node);
+    record.hash = seal.hash(seen->rows, seen->total);
+    if (observe.order_hash) record.order_hash = seal.order_hash(seen->rows, seen->order_total);
     if (const auto& approximate = observe.approximate_columns; !approximate.empty()) {
       std::vector<Field> exact = node.schema.fields();
       std::erase_if(exact, [&](const Field& field) {
@@ -51,7 +51,7 @@ class AuditPlan::Recorder {
     const auto seconds = result_.seconds.find(number);
     StepRecord record{.step = number,
                       .operation = written.verb->name,
-                      .params = written.visible_arguments(),
+                      .params = plan_.arguments_[number - 1],
                       .section = written.section,
                       .reason = written.reason,
                       .after = lowered.after,
@@ -116,13 +116,8 @@ class AuditPlan::Recorder {
       acts |= !node.as<ir::Observe>() && !node.as<ir::Assert>();
       sorts |= node.as<ir::Sort>() != nullptr;
     });
-    const auto same = [](const Field& a, const Field& b) {
-      return a.name == b.name && a.type == b.type;
-    };
-    const Schema& schema = step.input->schema;
     return acts && !sorts && !step.gate &&
-           std::equal(schema.begin(), schema.end(), step.output->schema.begin(),
-                      step.output->schema.end(), same);
+           have_same_names_and_types(step.input->schema, step.output->schema);
   }
 
   void account(const ir::Node& node, StepRecord& record) const {
@@ -174,8 +169,6 @@ class AuditPlan::Recorder {
 
   const AuditPlan& plan_;
   const JobResult& result_;
-  Schema sealed_;
-  std::optional<HashSeal> seal_;
 };
 
 void AuditPlan::record_steps(const JobResult& result, size_t steps, Protocol& protocol) const {

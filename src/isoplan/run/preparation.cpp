@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "isoplan/ir/rules/registry.h"
 #include "isoplan/plan/graph.h"
 
 namespace isoplan {
@@ -43,6 +44,20 @@ bool may_keep(const Session& session) {
 }
 
 }  // namespace
+
+std::vector<ir::NodePtr> Preparation::optimized_outputs(const Session& session) const {
+  if (!session.is_worth_optimizing()) return observed_outputs;
+  struct Optimized {
+    std::vector<const ir::OptimizerRule*> rules;  // A plugin may add one.
+    std::vector<ir::NodePtr> roots;
+  };
+  auto kept = std::static_pointer_cast<Optimized>(of_optimizer.take());
+  if (auto rules = ir::optimizer_rules().all(); !kept || kept->rules != rules)
+    kept = std::make_shared<Optimized>(
+        Optimized{std::move(rules), session.optimized(observed_outputs)});
+  of_optimizer.put(kept);
+  return kept->roots;
+}
 
 std::shared_ptr<const Preparation> prepare(Session& session) {
   const Pipeline::Graph& graph = session.pipeline().graph();

@@ -162,7 +162,7 @@ bool Session::settle_schemas() {
   return changed;
 }
 
-std::vector<ir::NodePtr> Session::optimized(std::vector<ir::NodePtr> roots) const {
+bool Session::is_worth_optimizing() const {
   // Two small tables can still make a large join.
   int64_t rows = 1;
   for (const auto& [name, source] : sources_) {
@@ -171,7 +171,11 @@ std::vector<ir::NodePtr> Session::optimized(std::vector<ir::NodePtr> roots) cons
         rows * (table ? std::min(table->num_rows(), kRowsWorthOptimizing) : kRowsWorthOptimizing),
         kRowsWorthOptimizing);
   }
-  if (!options_.optimize.value_or(rows == kRowsWorthOptimizing)) return roots;
+  return options_.optimize.value_or(rows == kRowsWorthOptimizing);
+}
+
+std::vector<ir::NodePtr> Session::optimized(std::vector<ir::NodePtr> roots) const {
+  if (!is_worth_optimizing()) return roots;
   return ir::optimize(roots, [](const Expr& expr) { return evaluate_constant(expr); }).roots;
 }
 

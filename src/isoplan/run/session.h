@@ -36,6 +36,7 @@ class Session {
   // Makes each guessed schema certain. True if any changed, so that the run must start again.
   bool settle_schemas();
 
+  bool is_worth_optimizing() const;
   std::vector<ir::NodePtr> optimized(std::vector<ir::NodePtr> roots) const;
   // Runs the nodes. `job` holds the settings that this session does not.
   JobResult execute(const std::vector<ir::NodePtr>& roots, Job job,

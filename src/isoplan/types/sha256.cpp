@@ -27,6 +27,11 @@ Sha256& Sha256::update(std::string_view bytes) {
   return *this;
 }
 
+Sha256& Sha256::continue_from(const Sha256& other) {
+  require(EVP_MD_CTX_copy_ex(context_.get(), other.context_.get()));
+  return *this;
+}
+
 std::array<char, 32> Sha256::finish() {
   std::array<char, 32> digest{};
   require(

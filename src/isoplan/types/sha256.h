@@ -13,6 +13,8 @@ class Sha256 {
  public:
   Sha256();
   Sha256& update(std::string_view bytes);
+  // Drops what this has been given, and goes on from where the other stands.
+  Sha256& continue_from(const Sha256& other);
   // Each ends this digest and starts a new one.
   std::array<char, 32> finish();
   std::string finish_hex();

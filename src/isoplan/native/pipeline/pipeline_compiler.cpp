@@ -26,13 +26,15 @@ bool has_unknown(std::span<const ValueId> values) {
 }  // namespace
 
 Observation Tally::finish() {
-  Observation sum = std::move(shares.front().seen);
-  for (const Share& share : std::span(shares).subspan(1)) {
-    sum.rows += share.seen.rows;
-    sum.total += share.seen.total;
-    sum.exact_total += share.seen.exact_total;
-    sum.order_total += share.seen.order_total;
-    for (size_t i = 0; i < sum.counts.size(); ++i) sum.counts[i] += share.seen.counts[i];
+  Observation sum;
+  sum.counts.resize(shares.front().seen.counts.size());
+  for (auto& [seen] : shares) {
+    sum.rows += std::exchange(seen.rows, 0);
+    sum.total += std::exchange(seen.total, 0);
+    sum.exact_total += std::exchange(seen.exact_total, 0);
+    sum.order_total += std::exchange(seen.order_total, 0);
+    for (size_t i = 0; i < sum.counts.size(); ++i)
+      sum.counts[i] += std::exchange(seen.counts[i], 0);
   }
   if (measures) sum.measures = measures->finish();
   return sum;

@@ -17,7 +17,7 @@ struct Tally {
   std::vector<Share> shares;
   std::unique_ptr<Totals> measures;
 
-  Observation finish();
+  Observation finish();  // The counts and hash totals start again from zero.
 };
 
 // Compiles row-wise operators, one after another, into a program over a feed. Where a method
@@ -27,6 +27,7 @@ class PipelineCompiler {
   PipelineCompiler(const Feed& feed, const Schema& schema, Context context, bool checks);
 
   ProgramBuilder& builder() { return builder_; }
+  const Columns& columns() const { return columns_; }
   ValueId compile(const Expr& expr) { return expressions_->compile(expr, columns_); }
 
   void select(const ir::Node& node);

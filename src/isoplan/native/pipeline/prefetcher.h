@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -20,8 +21,12 @@ class Prefetcher {
     bytes_ += range.size();
   }
 
-  void fetch_share(size_t shares) {
-    for (size_t lines = bytes_ / kLine / shares + 1; lines > 0 && !ranges_.empty();) {
+  void divide(size_t shares) {
+    lines_per_share_ = bytes_ / kLine / std::max<size_t>(shares, 1) + 1;
+  }
+
+  void fetch_share() {
+    for (size_t lines = lines_per_share_; lines > 0 && !ranges_.empty();) {
       std::span<const char>& range = ranges_.back();
       size_t done = 0;
       for (; lines > 0 && done < range.size(); --lines, done += kLine)
@@ -40,6 +45,7 @@ class Prefetcher {
 
   std::vector<std::span<const char>> ranges_;
   size_t bytes_ = 0;
+  size_t lines_per_share_ = 0;
 };
 
 }  // namespace isoplan::native

@@ -23,6 +23,7 @@ Machine::Machine(const Program& program, const Feed& feed, size_t worker, Turnst
     : program(program),
       feed(feed),
       worker(worker),
+      memory(memory),
       arena(&memory),
       registers(program.initial_registers),
       nanoseconds(program.instructions.size()),
@@ -48,6 +49,7 @@ void Machine::run_morsel(size_t first, size_t rows) {
                      std::min(rows, part->rows - next), prefetcher_);
     }
   }
+  prefetcher_.divide(program.instructions.size());
   last_tick_ = morsels_++ % kTimedOneIn == 0 ? tick() : 0;
   try {
     run_from(0);
@@ -85,18 +87,20 @@ void Machine::run_rest() {
 void Machine::wait_for_turn() const { turnstile_.wait_for(part->number); }
 
 void Machine::run_from(size_t first) {
-  for (size_t i = first; i < program.instructions.size(); ++i) {
+  const size_t count = program.instructions.size();
+  for (size_t i = first; i < count; ++i) {
+    const Instruction& instruction = program.instructions[i];
     current_ = i;
-    prefetcher_.fetch_share(program.instructions.size());
-    const bool go_on = program.instructions[i].run(*this);
-    for (const Register read : program.instructions[i].reads) {
+    prefetcher_.fetch_share();
+    const bool go_on = instruction.run(*this);
+    for (const Register read : instruction.reads) {
       if (uint64_t* words = std::exchange(words_[read], nullptr)) spare_words_.push_back(words);
     }
-    clock(i);
+    if (!go_on || i + 1 == count || program.instructions[i + 1].origin != instruction.origin)
+      clock(i);
     if (go_on) continue;
-    const size_t branch = program.instructions[i].branch;
-    if (branch == 0) return;
-    while (i + 1 < program.instructions.size() && program.instructions[i + 1].branch == branch) ++i;
+    if (instruction.branch == 0) return;
+    while (i + 1 < count && program.instructions[i + 1].branch == instruction.branch) ++i;
   }
 }
 

@@ -62,6 +62,7 @@ struct Machine {
   const Program& program;
   const Feed& feed;
   size_t worker;
+  MemoryBudget& memory;
   Arena arena;
   std::vector<Vector> registers;
   const Part* part = nullptr;

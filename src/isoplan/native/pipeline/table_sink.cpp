@@ -17,12 +17,8 @@ constexpr size_t kMostColumnBytes = size_t{64} << 20;
 
 }  // namespace
 
-TableSink::TableSink(Schema schema, TextLayout layout, Writer* writer, Context context)
-    : schema_(std::move(schema)),
-      layout_(layout),
-      writer_(writer),
-      context_(context),
-      open_(context.workers.count()) {}
+TableSink::TableSink(Schema schema, TextLayout layout, Writer* writer, size_t workers)
+    : schema_(std::move(schema)), layout_(layout), writer_(writer), open_(workers) {}
 
 void TableSink::attach(PipelineCompiler& compiler, std::span<const ValueId> values) {
   ProgramBuilder& builder = compiler.builder();
@@ -95,7 +91,7 @@ void TableSink::flush(Machine& machine) {
       arrays.push_back(
           rows == whole->length ? whole : whole->Slice(static_cast<int64_t>(open.flushed), rows));
     } else {
-      if (!writer_) context_.memory.take(static_cast<int64_t>(open.builders[i]->bytes()));
+      if (!writer_) machine.memory.take(static_cast<int64_t>(open.builders[i]->bytes()));
       arrays.push_back(std::exchange(open.builders[i], nullptr)->finish());
     }
   }
@@ -122,7 +118,7 @@ void TableSink::end_part(Machine& machine) {
   if (writer_) writes_.end(machine.part->number);
 }
 
-TablePtr TableSink::table() && {
+TablePtr TableSink::take_table() {
   if (batches_.empty()) {
     return arrow_schema_->num_fields() == 0
                ? arrow::Table::Make(arrow_schema_, arrow::ChunkedArrayVector(), 0)
@@ -131,7 +127,17 @@ TablePtr TableSink::table() && {
   std::vector<BatchPtr> batches;
   batches.reserve(batches_.size());
   for (auto& [part, batch] : batches_) batches.push_back(std::move(batch));
+  batches_.clear();
   return check(arrow::Table::FromRecordBatches(arrow_schema_, batches));
+}
+
+void filling(const ir::Node& node, FunctionRef<void()> fill) {
+  try {
+    fill();
+  } catch (const Error& error) {
+    if (error.first().code != "memory_limit") throw;
+    throw error.within({.step = node.origin.step, .verb = node.origin.verb});
+  }
 }
 
 }  // namespace isoplan::native

@@ -14,11 +14,12 @@ namespace isoplan::native {
 // is passed on as it came, without a copy.
 class TableSink final : public Sink {
  public:
-  TableSink(Schema schema, TextLayout layout, Writer* writer, Context context);
+  TableSink(Schema schema, TextLayout layout, Writer* writer, size_t workers);
 
   void attach(PipelineCompiler& compiler, std::span<const ValueId> values) override;
   void end_part(Machine& machine) override;
-  TablePtr table() &&;
+  // The rows since the last call.
+  TablePtr take_table();
 
  private:
   struct Column {
@@ -39,7 +40,7 @@ class TableSink final : public Sink {
   Schema schema_;
   TextLayout layout_;
   Writer* writer_;
-  Context context_;
+
   std::shared_ptr<arrow::Schema> arrow_schema_;
   std::vector<Column> columns_;
   std::vector<Open> open_;
@@ -47,5 +48,8 @@ class TableSink final : public Sink {
   std::mutex mutex_;
   std::multimap<size_t, BatchPtr> batches_;  // By part.
 };
+
+// Runs `fill`. If the result does not fit the memory, the error names the node's step.
+void filling(const ir::Node& node, FunctionRef<void()> fill);
 
 }  // namespace isoplan::native
