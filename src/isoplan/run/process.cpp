@@ -23,23 +23,30 @@ void check_correlation(const Value::Object& ids) {
             "task_attempt", "ingestion_run_id", "trace_id", "span_id"});
 }
 
-Protocol open_protocol(const Session& session) {
-  Protocol protocol{.run_id = session.run_id(),
-                    .created_at = session.started_at(),
-                    .audit = session.options().audit,
-                    .engine = session.engine().name(),
-                    .versions = session.engine().versions(),
-                    .plan = session.pipeline().to_redacted_value(),
-                    .fingerprint = session.pipeline().fingerprint(),
-                    .as_of = session.as_of(),
-                    .seed = session.seed(),
-                    .metadata = session.options().metadata,
-                    .correlation = session.options().correlation};
-  protocol.versions.emplace(protocol.versions.begin(), "isoplan", version());
-  if (!zone_data_version().empty()) protocol.versions.emplace_back("tzdata", zone_data_version());
+Value::Object versions_of(const Engine& engine) {
+  Value::Object libraries = engine.versions();
+  Value::Object versions;
+  versions.reserve(libraries.size() + 2);
+  versions.emplace_back("isoplan", version());
+  for (auto& library : libraries) versions.push_back(std::move(library));
+  if (!zone_data_version().empty()) versions.emplace_back("tzdata", zone_data_version());
   for (const ActivePlugin* plugin : active_plugins().all())
-    protocol.versions.emplace_back("plugin " + plugin->name, plugin->version);
-  return protocol;
+    versions.emplace_back("plugin " + plugin->name, plugin->version);
+  return versions;
+}
+
+Protocol open_protocol(const Session& session) {
+  return {.run_id = session.run_id(),
+          .created_at = session.started_at(),
+          .audit = session.options().audit,
+          .engine = session.engine().name(),
+          .versions = versions_of(session.engine()),
+          .plan = session.pipeline().to_redacted_value(),
+          .fingerprint = session.pipeline().fingerprint(),
+          .as_of = session.as_of(),
+          .seed = session.seed(),
+          .metadata = session.options().metadata,
+          .correlation = session.options().correlation};
 }
 
 // The same options, with a poll that also looks at the token and the clock.
