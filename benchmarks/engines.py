@@ -98,7 +98,16 @@ def on_duckdb(job: Job) -> Iterator[Contest]:
         connection.execute("drop table joined")
         return result
 
-    yield Contest("duckdb", by_hand, partial(run, job, job.tables, ip.engines.DuckDB(connection)))
+    engine = ip.engines.DuckDB(connection)
+    yield Contest("duckdb, Arrow", by_hand, partial(run, job, job.tables, engine))
+
+    relations = {}
+    for name, table in job.tables.items():
+        own_name = "patients" if name == "data" else name
+        connection.unregister(own_name)
+        connection.from_arrow(table).to_table(own_name)
+        relations[name] = connection.table(own_name)
+    yield Contest("duckdb, tables", by_hand, lambda: run(job, relations, engine).to_arrow_table())
 
 
 PATIENTS_POSTGRES = (

@@ -31,6 +31,10 @@ class PythonConnection final : public sql::Connection {
     const nb::gil_scoped_acquire gil;
     return nb::cast<bool>(call("has_fixed_inputs"));
   }
+  bool hold_inputs() override {
+    const nb::gil_scoped_acquire gil;
+    return nb::cast<bool>(call("hold_inputs"));
+  }
   void end() noexcept override {
     poll_ = nullptr;
     clean_up("end");

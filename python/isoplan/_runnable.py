@@ -170,6 +170,8 @@ class Runnable:
         for name, result in results.items():
             if isinstance(result, dict):
                 results[name] = WriteResult(**result)
+            elif isinstance(result, engines._base.Unclaimed):
+                results[name] = result.claim()
             elif row_type is not None:
                 results[name] = _rows.to_rows(_tables.to_pyarrow(result), row_type)
             elif isinstance(result, _core.Table):

@@ -1,5 +1,6 @@
 """The SQL layer's handles, scripts and driver, on DuckDB."""
 
+import contextlib
 import datetime as dt
 import json
 import subprocess
@@ -150,7 +151,53 @@ def test_tables_are_written_only_by_a_run_that_passes(con):
     assert con.sql('from "a.""b"').shape == (4, 1)
 
 
-def test_a_table_needs_its_database():
+@pytest.mark.parametrize(
+    ("given", "column", "fits"),
+    [
+        ("1.5::double", "int", False),
+        ("0.1::double", "float", False),
+        ("1.25", "decimal(9, 1)", False),
+        ("timestamp '2020-01-01 01:02:03'", "date", False),
+        ("timestamp '2020-01-01 01:02:03.5'", "timestamp_s", False),
+        ("timestamp '2020-01-01'", "timestamptz", False),
+        ("[1.5]", "int[]", False),
+        ("{'a': 1}", "struct(b int)", False),
+        ("1::bigint", "smallint", True),
+        ("1.25", "decimal(9, 3)", True),
+        ("[{'a': 1}]", "struct(a bigint)[]", True),
+        ("'b'", "enum('a', 'b')", True),
+    ],
+)
+def test_an_append_never_rounds(con, given, column, fits):
+    con.execute(f"create table kept (X {column})")
+    rows = con.sql(f"select {given} as x")
+    with contextlib.nullcontext() if fits else pytest.raises(ip.PlanError, match="`x`"):
+        Plan().process(rows, engine=DuckDB(con), output=Table("kept"), append=True)
+    assert con.table("kept").fetchall() == (rows.fetchall() if fits else [])
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "enable_external_access = false",
+        "python_enable_replacements = false",
+        "arrow_lossless_conversion = true",
+    ],
+)
+def test_relations_run_under_other_settings(con, setting):
+    con.execute(f"set {setting}")
+    rows = con.sql("select true as a, 5::hugeint as b, '[1]'::json as c, uuid() as d")
+    plan = Plan().derive(a=~col("a"), b=col("b") + 1, d=col("d").str.len_chars())
+    assert plan.process(rows, engine=DuckDB(con), audit="off")[0].fetchall() == [
+        (False, 6, "[1]", 36)
+    ]
+
+
+def test_a_table_needs_its_database(con):
+    with pytest.raises(ip.ResourceError, match='no table or view "visit"'):
+        Plan().process(Table("visit"), engine=DuckDB(con))
+    with pytest.raises(ip.PlanError, match="no connection"):
+        DuckDB("clinic.duckdb")
     with pytest.raises(ip.PlanError, match="engine has none"):
         Plan().process(Table("visits"))
     for engine in ("native", "duckdb"):
@@ -163,10 +210,41 @@ def test_an_open_transaction_survives_a_bad_value_and_is_not_committed(con):
     with pytest.raises(ip.DataError) as raised:
         on_visits(Plan().rows_filter(col("id") == 2).col_cast("site", "Int64"), con)
     assert (raised.value.value, raised.value.row) == ("B", None)
+    assert Plan().process(duckdb.sql("select 1 as x"), engine=DuckDB(con))[0].shape == (1, 1)
     assert on_visits(Plan(), con, output=Table("out"))[0].rows == 3
     con.execute("rollback")
     assert con.sql("show tables").fetchall() == [("visits",)]
     assert con.table("visits").shape == (4, 3)
+
+
+def test_a_gate_and_its_result_see_one_state_of_a_table_without_a_copy(con, monkeypatch):
+    plan = Plan().check(ip.rules.unique("id"))
+    assert "Stored as" not in plan.explain(
+        Table("visits"), engine=DuckDB(con), audit="off", engine_plan=True
+    )
+    keep = _duckdb._Connection.keep
+
+    def keep_after_a_write(*arguments):
+        con.cursor().execute("insert into visits values (1, 'again', 0)")
+        return keep(*arguments)
+
+    monkeypatch.setattr(_duckdb._Connection, "keep", keep_after_a_write)
+    assert on_visits(plan, con, audit="off")[0].shape == (4, 3)
+    assert con.table("visits").shape == (5, 3)
+
+
+def test_no_transaction_is_left_open_however_a_run_ends(con):
+    cast = Plan().col_cast("site", "Int64")
+    with pytest.raises(ip.DataError):
+        on_visits(cast, con, audit="off", output=Table("out"))
+    con.execute("begin; rollback")
+    assert on_visits(Plan(), con, audit="off", output=Table("out"))[0].rows == 4
+    con.execute("begin; rollback")
+
+
+def test_a_view_is_named_like_a_table(con):
+    con.execute("""create schema "a b"; create view "a b"."c""d" as from visits""")
+    assert Plan().process(Table('c"d', "a b"), engine=DuckDB(con))[0].shape == (4, 3)
 
 
 @pytest.mark.parametrize("audit", ["off", "steps"])
@@ -368,6 +446,11 @@ def test_to_sql_says_what_it_leaves_out():
         Plan().to_sql(VISITS, dialect="dukdb")
     with pytest.raises(ip.PlanError, match="categories"):
         Plan().map_onehot("site").to_sql(VISITS.schema)
+
+
+def test_a_test_for_nulls_computes_nothing_that_cannot_add_any():
+    plan = Plan().str_upper("site").rows_drop_nulls("site").col_select("id")
+    assert "upper" not in plan.to_sql(VISITS)
 
 
 def test_a_shared_expression_is_written_once():

@@ -148,6 +148,14 @@ def test_a_long_plan_whose_steps_name_a_column_twice(engine):
     assert result["x"].to_pylist() == expected
 
 
+def test_an_audit_of_a_long_plan_has_the_same_hashes(engine):
+    plan = Plan()
+    for step in range(35):
+        plan = plan.derive(x=(col("x") * 3 + step) % 1009).rows_filter(col("k") != step)
+        plan = plan.rows_sort("x") if step % 12 == 0 else plan.math_add("x", 1)
+    assert_same_evidence(plan, pa.table({"k": range(50), "x": range(50)}), engine)
+
+
 def test_files_go_in_and_out(engine, tmp_path):
     pq.write_table(pa.table({"x": [3.0, float("nan"), 1.0, None]}), tmp_path / "in.parquet")
     plan = Plan().rows_filter(col("x") > 5).derive(odd=col("x").is_nan())

@@ -131,6 +131,15 @@ def test_the_rows_that_are_written_are_those_that_were_hashed(con):
     assert ip.frame_hash(run(Plan(), con, "out")[0]) == protocol.output_hash
 
 
+def test_an_audit_of_many_changes_to_many_columns_stays_within_a_querys_width(postgres_engine):
+    table = pa.table({f"c{number}": [number / 2] for number in range(150)})
+    plan = Plan()
+    for _ in range(12):
+        plan = plan.derive(**{name: col(name) + 1 for name in table.column_names})
+    _, protocol = plan.process(table, engine=postgres_engine)
+    assert protocol.output_hash == plan.process(table)[1].output_hash
+
+
 def test_a_timeout_stops_the_statement(con):
     do(con, "create view slow as select 1 as x from pg_sleep(30)")
     with pytest.raises(ip.Error) as raised:
@@ -304,7 +313,7 @@ def test_no_protocol_shows_a_password(postgres_uri, other):
 def test_the_script_runs_as_it_is(other):
     plan = (
         Plan()
-        .rows_filter(col("site").str.contains(r"^\w") & (col("site") != "it's \\"))
+        .rows_filter(col("site").str.contains(r"^\w") & (col("site") != "it's \\\t\u2028"))
         .derive(share=col("cost") / (col("id") - 2), n=col("site").str.len_chars() + col("id"))
         .rows_sort("site")
     )

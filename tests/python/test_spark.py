@@ -1,12 +1,15 @@
 """What is particular to Spark. The corpus and what all engines share are in test_engines.py."""
 
 import datetime as dt
+import gc
 import math
 import os
 import random
 import struct
 import subprocess
 import sys
+import threading
+import time
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -109,6 +112,67 @@ def test_the_session_is_left_as_it_was(spark):
     frame.unpersist()
 
 
+@pytest.mark.parametrize("audit", ["off", "steps"])
+def test_a_run_that_returns_no_data_frame_leaves_no_checkpoint(spark, audit):
+    frame = spark.createDataFrame(NUMBERS)
+    before = stored(spark)
+
+    with pytest.raises(ip.QualityError):
+        TOTALS.check(ip.rules.row_count(max=1)).process(frame, engine="spark", audit=audit)
+    TOTALS.process(frame, engine="spark", audit=audit, row_type=dict)
+
+    assert stored(spark) <= before
+
+
+def test_the_checkpoint_of_a_result_ends_with_its_data_frame(spark):
+    before = stored(spark)
+    result, _ = TOTALS.process(spark.createDataFrame(NUMBERS), engine="spark")
+    (held,) = stored(spark) - before
+    assert result.count() == 7
+
+    del result
+    deadline = time.monotonic() + 60
+    # Unlike `stored`, this takes no reference that would keep it alive.
+    while held in {info.id() for info in spark._jsc.sc().getRDDStorageInfo()}:
+        assert time.monotonic() < deadline
+        gc.collect()
+        spark._jvm.System.gc()
+        time.sleep(0.5)
+
+
+def test_a_cancelled_run_stops_its_job_and_leaves_nothing(spark):
+    tracker = spark.sparkContext.statusTracker()
+    token = ip.CancellationToken()
+    before = stored(spark)
+
+    def cancel_once_it_runs():
+        while not tracker.getActiveJobsIds():
+            time.sleep(0.05)
+        token.cancel()
+
+    threading.Thread(target=cancel_once_it_runs, daemon=True).start()
+    plan = Plan().aggregate(x=(col("id") % 7).max())
+    with pytest.raises(ip.Error) as raised:
+        plan.process(spark.range(10**15), engine="spark", cancellation=token)
+
+    assert raised.value.code == "cancelled"
+    assert spark.range(3).count() == 3, "the only core is free again"
+    assert stored(spark) <= before
+    assert not spark.sparkContext.getJobTags()
+
+
+def test_only_an_input_that_may_change_is_copied_for_a_contract(spark, tmp_path):
+    pq.write_table(NUMBERS.select(["id"]), tmp_path / "numbers.parquet")
+    files = spark.read.parquet(str(tmp_path / "numbers.parquet"))
+    plan = Plan(schema=[{"name": "id", "type": "Int64", "nullable": False}])
+
+    def is_copied(frame):
+        return "Stored as" in plan.explain(frame, engine="spark", audit="off", engine_plan=True)
+
+    assert not is_copied(files)
+    assert is_copied(files.where("rand() < 0.5"))
+
+
 def test_a_failure_of_spark_names_the_step(spark):
     frame = spark.range(3).selectExpr("CAST(raise_error('broken') AS BIGINT) AS id")
 
@@ -180,7 +244,13 @@ def test_tables_and_files_are_outputs(spark, tmp_path):
     Plan().rows_sort("total", descending=True).process(
         ip.engines.Table("totals"), engine="spark", audit="off", output=tmp_path / "totals.parquet"
     )
+    with pytest.raises(ip.PlanError, match="`total`"):
+        TOTALS.math_divide("total", 7).process(
+            frame, engine="spark", audit="off", output=ip.engines.Table("totals"), append=True
+        )
     spark.sql("DROP TABLE totals")
+    with pytest.raises(ip.ResourceError, match="no table or view `totals`"):
+        Plan().process(ip.engines.Table("totals"), engine="spark")
 
     assert pq.read_table(tmp_path / "totals.parquet").to_pylist() == expected
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,18 @@ class Table:
 
     def _quoted(self, mark: str = '"') -> str:
         return ".".join(mark + part.replace(mark, mark * 2) + mark for part in self._parts)
+
+
+class Unclaimed:
+    """A result that takes room in an engine, which is freed if the run fails and none claims it."""
+
+    def __init__(self, result: Any, free: Callable[[Any], None]) -> None:
+        self._result = result
+        self._free = weakref.finalize(self, free, result)
+
+    def claim(self) -> Any:
+        self._free.detach()
+        return self._result
 
 
 class Engine(ABC):

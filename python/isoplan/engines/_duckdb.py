@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import os
 import tempfile
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +14,15 @@ import pyarrow as pa
 
 from isoplan._errors import PlanError
 from isoplan.engines._base import Table, require
-from isoplan.engines._sql import Connection, Parts, SqlEngine, WriteMode, logical_schema
+from isoplan.engines._sql import (
+    Connection,
+    Parts,
+    SqlEngine,
+    WriteMode,
+    logical_schema,
+    require_room,
+    table_not_found,
+)
 
 # Settings that would change a result. Where a caller has others, these hold during a run.
 _SETTINGS = {
@@ -23,8 +33,13 @@ _SETTINGS = {
     "arrow_lossless_conversion": False,
 }
 _ROWS_PER_PART = 1 << 19
-# Arrow would show these without their offset, or as DuckDB's own bytes.
-_READ_AS_TEXT = {"time with time zone", "bignum", "bit", "geometry", "tuple", "union", "variant"}
+# Arrow would show these without their offset, as DuckDB's own bytes, or as the settings say.
+_TYPES: dict[str, pa.DataType] = {
+    "boolean": pa.bool_(),
+    **dict.fromkeys(["hugeint", "uhugeint"], pa.decimal128(38, 0)),
+    **dict.fromkeys(["varchar", "enum", "uuid", "time with time zone", "bignum"], pa.string()),
+    **dict.fromkeys(["bit", "geometry", "tuple", "union", "variant"], pa.string()),
+}
 
 
 class DuckDB(SqlEngine):
@@ -34,6 +49,12 @@ class DuckDB(SqlEngine):
         super().__init__(keep_order)
         self._duckdb = require("duckdb", "duckdb")
         self._connection = connection
+        if connection is not None and not isinstance(connection, self._duckdb.DuckDBPyConnection):
+            raise PlanError.of(
+                "bad_option",
+                f"A {type(connection).__name__} is no connection to DuckDB",
+                "pass the result of duckdb.connect(path)",
+            )
 
     def _connect(self, data: Mapping[str, Any]) -> Connection:
         own = (self._duckdb.DuckDBPyRelation, Table)
@@ -45,12 +66,13 @@ class DuckDB(SqlEngine):
 @functools.lru_cache(maxsize=4)
 def _private_database(duckdb: Any, _process: int, threads: int, memory_limit: int) -> Any:
     folder = tempfile.TemporaryDirectory(prefix="isoplan-", ignore_cleanup_errors=True)
+    atexit.register(folder.cleanup)
     config: dict[str, Any] = {"temp_directory": folder.name}
     if threads := threads or int(os.environ.get("ISOPLAN_THREADS") or 0):
         config["threads"] = threads
     if memory_limit:
         config["memory_limit"] = f"{memory_limit}B"
-    return duckdb.connect(config=config), folder
+    return duckdb.connect(config=config)
 
 
 class _Connection(Connection):
@@ -62,28 +84,28 @@ class _Connection(Connection):
         self._con = connection
         self._views: dict[str, Any] = {}
         self._changed: dict[str, Any] = {}
+        self._inputs: list[str] = []  # The kind of each relation.
+        self._may_hold = self._is_holding = False
 
     def versions(self) -> dict[str, str]:
         return {"duckdb": self._duckdb.__version__}
 
     def open(self, data: Any) -> tuple[Any, pa.Schema] | None:
         if isinstance(data, Table):
-            data = self._con.sql(f"SELECT * FROM {data._quoted()}")
+            if not self.has_table(table := data._quoted()):
+                raise table_not_found(table)
+            data = self._con.table(table)
         elif not isinstance(data, self._duckdb.DuckDBPyRelation):
             return None
-        try:
-            empty = self._bound("SELECT * FROM rows LIMIT 0", [], {"rows": data})
-        except (self._duckdb.InvalidInputException, self._duckdb.CatalogException):
-            # It belongs to another database.
-            rows = _Stream(data.to_arrow_table())
-            return self.open(self._bound("FROM rows", [], {"rows": rows}))
-        fields = zip(empty.to_arrow_table().schema, data.types, strict=True)
-        return data, logical_schema(pa.schema([_with_texts(*each) for each in fields]))
+        elif not self._is_own(data):
+            data = self._con.from_arrow(_Stream(data.to_arrow_table()))
+        self._inputs.append(data.type)
+        return data, _schema_of(data)
 
     def begin(self, threads: int, memory_limit: int) -> bool:
         if self._is_private:
             self._database = _private_database(self._duckdb, os.getpid(), threads, memory_limit)
-            self._con = self._database[0].cursor()
+            self._con = self._database.cursor()
             self._con.execute("SET enable_progress_bar = false")  # It would go to standard output.
             return True
         for name, wanted in _SETTINGS.items():
@@ -91,9 +113,24 @@ class _Connection(Connection):
                 self._con.execute(f"SET SESSION {name} = ?", [wanted])
                 self._changed[name] = found
         # Outside a transaction, each statement has a number of its own.
-        return bool(self._value("SELECT txid_current()") != self._value("SELECT txid_current()"))
+        number = "SELECT txid_current()"
+        is_outside = bool(self._value(number) != self._value(number))
+        self._may_hold = is_outside and set(self._inputs) == {"TABLE_RELATION"}
+        return is_outside
+
+    def hold_inputs(self) -> bool:
+        """A transaction of our own sees one state of the tables, with no copy of them."""
+        self._leave_failed_transaction()
+        if self._may_hold and not self._is_holding:
+            self._con.execute("BEGIN")
+            self._is_holding = True
+        return self._is_holding
 
     def end(self) -> None:
+        self._leave_failed_transaction()
+        if self._is_holding:
+            self._is_holding = False
+            self._con.execute("COMMIT")
         while self._changed:
             name, found = self._changed.popitem()
             self._con.execute(f"RESET SESSION {name}")
@@ -124,6 +161,7 @@ class _Connection(Connection):
         self._con.execute(f"CREATE TEMP TABLE {name} AS {query}", values)
 
     def drop(self, name: str) -> None:
+        self._leave_failed_transaction()
         if self._views.pop(name, None) is not None:
             self._con.unregister(name)
         else:
@@ -142,7 +180,7 @@ class _Connection(Connection):
         is_on_views = all(
             isinstance(view, self._duckdb.DuckDBPyRelation) for view in views.values()
         )
-        if not may_wait or self._changed or not is_on_views:
+        if not may_wait or self._changed or not is_on_views or not self._finds_variables():
             return self._con.sql(query, params=values).materialize()
         # A relation keeps the Python objects that it reads alive, but not views.
         for name in views:
@@ -169,12 +207,35 @@ class _Connection(Connection):
         return True
 
     def publish(self, name: str, table: str, mode: WriteMode) -> int:
+        if mode == "append":
+            require_room(table, *(_schema_of(self._con.table(each)) for each in (table, name)))
         start = {
             "create": f"CREATE TABLE {table} AS",
             "overwrite": f"CREATE OR REPLACE TABLE {table} AS",
             "append": f"INSERT INTO {table} BY NAME",
         }[mode]
         return int(self._value(f"{start} FROM {name}"))
+
+    def _is_own(self, relation: Any) -> bool:
+        name = f"isoplan_{uuid.uuid4().hex}"
+        try:
+            self._con.register(name, relation)
+        except self._duckdb.InvalidInputException:
+            return False
+        self._con.unregister(name)
+        return True
+
+    def _finds_variables(self) -> bool:
+        return all(map(self._setting, ("python_enable_replacements", "enable_external_access")))
+
+    def _leave_failed_transaction(self) -> None:
+        if not self._is_holding:
+            return
+        try:
+            self._value("SELECT 1")
+        except self._duckdb.TransactionException:
+            self._is_holding = False
+            self._con.execute("ROLLBACK")
 
     def _value(self, query: str) -> Any:
         return self._con.execute(query).fetchall()[0][0]
@@ -188,19 +249,24 @@ class _Connection(Connection):
         return eval("con.sql(query, params=values)", names)
 
 
-def _with_texts(field: pa.Field[Any], own: Any) -> pa.Field[Any]:
-    """The field, with text in place of each type of DuckDB's that a plan lacks."""
+def _schema_of(relation: Any) -> pa.Schema:
+    fields = zip(relation.limit(0).to_arrow_table().schema, relation.types, strict=True)
+    return logical_schema(pa.schema([_as_read(*each) for each in fields]))
+
+
+def _as_read(field: pa.Field[Any], own: Any) -> pa.Field[Any]:
+    """The field, with the types that a plan reads DuckDB's own as, at any depth."""
     kind = field.type
-    if own.id in _READ_AS_TEXT:
-        kind = pa.string()
+    if own.id in _TYPES:
+        kind = _TYPES[own.id]
     elif own.id in {"list", "array"}:
-        kind = pa.list_(_with_texts(kind.value_field, own.children[0][1]))
+        kind = pa.list_(_as_read(kind.value_field, own.children[0][1]))
     elif own.id == "map":
         (_, key), (_, item) = own.children
-        kind = pa.map_(_with_texts(kind.key_field, key), _with_texts(kind.item_field, item))
+        kind = pa.map_(_as_read(kind.key_field, key), _as_read(kind.item_field, item))
     elif own.id == "struct":
         members = zip(kind, own.children, strict=True)
-        kind = pa.struct([_with_texts(member, child) for member, (_, child) in members])
+        kind = pa.struct([_as_read(member, child) for member, (_, child) in members])
     return field.with_type(kind)
 
 

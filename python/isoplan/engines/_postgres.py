@@ -15,7 +15,7 @@ from isoplan._errors import PlanError, ResourceError
 from isoplan.engines import _postgres_types as types
 from isoplan.engines._base import Table, require
 from isoplan.engines._postgres_session import ServerError, Session
-from isoplan.engines._sql import Connection, Parts, SqlEngine, WriteMode
+from isoplan.engines._sql import Connection, Parts, SqlEngine, WriteMode, table_not_found
 
 # These hold during a job. The first ones decide how values are written as text, and read back.
 _SETTINGS = {
@@ -95,6 +95,7 @@ class _Connection(Connection):
     def __init__(self, adbc: Any, connection: Any) -> None:
         self._session = Session(adbc, connection)
         self._temporaries: dict[str, str] = {}
+        self._unanalyzed: set[str] = set()
         self._owns_transaction = False
         self._reads_views = False
         self._found: list[str] = []
@@ -111,11 +112,7 @@ class _Connection(Connection):
         if not isinstance(data, Table):
             return None
         if not self.has_table(table := data._quoted()):
-            raise ResourceError.of(
-                "not_found",
-                f"The database has no table or view {table}",
-                "check its case, and give its schema apart: Table(name, schema)",
-            )
+            raise table_not_found(table)
         query = "SELECT relkind NOT IN ('r', 'm') FROM pg_class WHERE oid = to_regclass($1)"
         self._reads_views |= self._session.rows(query, [table])[0][0]
         return table, types.schema_of(self._columns(table))
@@ -149,8 +146,8 @@ class _Connection(Connection):
         with self._step():
             self._session.run(f"CREATE TEMP TABLE IF NOT EXISTS {name} ({columns})")
             self._session.append(name, rows)
-            self._session.run(f"ANALYZE pg_temp.{name}")
         self._temporaries[name] = "TABLE"
+        self._unanalyzed.add(name)
 
     def attach(self, name: str, handle: Any) -> None:
         with self._step():
@@ -158,16 +155,19 @@ class _Connection(Connection):
         self._temporaries[name] = "VIEW"
 
     def store(self, name: str, query: str, values: list[str]) -> None:
+        self._analyze()
         with self._step():
             self._session.run(f"CREATE TEMP TABLE {name} AS {query}", values)
-            self._session.run(f"ANALYZE pg_temp.{name}")
         self._temporaries[name] = "TABLE"
+        self._unanalyzed.add(name)
 
     def drop(self, name: str) -> None:
+        self._unanalyzed.discard(name)
         if kind := self._temporaries.pop(name, None):
             self._session.control(f"DROP {kind} pg_temp.{name}")
 
     def query(self, query: str, values: list[str], streams: bool) -> Parts:
+        self._analyze()
         with self._step(keeps=False):
             for part in self._session.parts(query, values, streams):
                 yield types.without_extensions(part)
@@ -211,6 +211,12 @@ class _Connection(Connection):
             if limit := named[1] if named else _REFUSALS_BY_SQLSTATE.get(error.sqlstate):
                 _core.refuse(self.dialect, limit)
             raise
+
+    def _analyze(self) -> None:
+        """Put off until a query is planned: a table may yet grow, or only be published."""
+        while self._unanalyzed:
+            with self._step():
+                self._session.run(f"ANALYZE pg_temp.{self._unanalyzed.pop()}")
 
     def _columns(self, table: str) -> list[types.Column]:
         return [types.Column(*row) for row in self._session.rows(types.COLUMNS, [table])]

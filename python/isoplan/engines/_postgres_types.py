@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from isoplan import _core
-from isoplan._errors import PlanError
+from isoplan.engines._sql import no_room
 
 NUL_CHARACTER = "text with U+0000"
 
@@ -95,11 +95,7 @@ def require_room(table: str, own: list[Column], added: list[Column]) -> None:
     by_name = {column.name: column for column in own}
     for given in added:
         if given.name not in by_name or not _holds(by_name[given.name], given):
-            raise PlanError.of(
-                "schema_mismatch",
-                f"The table {table} has no column `{given.name}` that holds every {given.type}",
-                "cast the column to the table's type, or pass overwrite",
-            )
+            raise no_room(table, given.name, given.type)
 
 
 def _holds(own: Column, given: Column) -> bool:

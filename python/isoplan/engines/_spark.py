@@ -12,9 +12,17 @@ from typing import Any
 import pyarrow as pa
 
 from isoplan import _core
-from isoplan._errors import UnsupportedError
-from isoplan.engines._base import Table, require
-from isoplan.engines._sql import Connection, Parts, SqlEngine, WriteMode, logical_schema
+from isoplan._errors import PlanError, UnsupportedError
+from isoplan.engines._base import Table, Unclaimed, require
+from isoplan.engines._sql import (
+    Connection,
+    Parts,
+    SqlEngine,
+    WriteMode,
+    logical_schema,
+    require_room,
+    table_not_found,
+)
 
 # Spark fixes what a statement means when it analyzes it. That happens in a session of our own,
 # with these settings, and the caller's session then runs it.
@@ -42,6 +50,12 @@ class Spark(SqlEngine):
         super().__init__(keep_order)
         self._sql = require("pyspark.sql", "spark")
         self._session = session
+        if session is not None and not hasattr(session, "createDataFrame"):
+            raise PlanError.of(
+                "bad_option",
+                f"A {type(session).__name__} is no Spark session",
+                "pass the result of SparkSession.builder.getOrCreate()",
+            )
 
     def _connect(self, data: Mapping[str, Any]) -> Connection:
         frames = [each for each in data.values() if isinstance(each, self._sql.DataFrame)]
@@ -75,17 +89,20 @@ class _Connection(Connection):
         self._tag = f"isoplan-{uuid.uuid4()}"
         self._uploads: dict[str, Any] = {}
         self._stored: dict[str, list[Any]] = {}
+        self._inputs: list[Any] = []
 
     def versions(self) -> dict[str, str]:
         return {"spark": self._caller.version}
 
     def open(self, data: Any) -> tuple[Any, pa.Schema] | None:
         if isinstance(data, Table):
-            data = self._caller.table(data._quoted("`"))
+            if not self.has_table(table := data._quoted("`")):
+                raise table_not_found(table)
+            data = self._caller.table(table)
         elif not isinstance(data, self._sql.DataFrame):
             return None
-        types = require("pyspark.sql.pandas.types", "spark")
-        return data, logical_schema(types.to_arrow_schema(data.schema, timezone="UTC"))
+        self._inputs.append(data)
+        return data, _schema_of(data)
 
     def begin(self, threads: int, memory_limit: int) -> bool:
         # The tag belongs to this connection's own thread.
@@ -96,6 +113,9 @@ class _Connection(Connection):
             self._runner = self._sql.SparkSession(self._caller.sparkContext, copy)
             self._runner.conf.set(_UNICODE_CASES, "true")
         return True
+
+    def hold_inputs(self) -> bool:
+        return all(_is_fixed(frame) for frame in self._inputs)
 
     def end(self) -> None:
         self._caller.sparkContext.removeJobTag(self._tag)
@@ -143,7 +163,7 @@ class _Connection(Connection):
         frame = self._frame(query, values)
         if not json.loads(tally)["is_ordered"]:
             return _add_up(frame, tally, {})
-        frame = frame.localCheckpoint()
+        frame = _checkpoint(frame)
         try:
             parts = frame.selectExpr("spark_partition_id() AS part").groupBy("part").count()
             sizes = dict(sorted(parts.collect()))
@@ -154,10 +174,11 @@ class _Connection(Connection):
 
     def keep(self, query: str, values: list[str], may_wait: bool) -> Any:
         frame = self._frame(query, values)
-        if not may_wait or self._stored or self._runner is not self._caller:
-            # Unlike a cache, this is never computed again, and ends with the DataFrame.
-            frame = frame.localCheckpoint()
-        return self._moved(frame, self._caller)
+        if may_wait and not self._stored and self._runner is self._caller:
+            return frame
+        # Unlike a cache, this is never computed again, and ends with the DataFrame.
+        frame = _checkpoint(frame)
+        return Unclaimed(self._moved(frame, self._caller), _release)
 
     def explain(self, query: str, values: list[str]) -> str:
         return str(self._frame(query, values)._jdf.queryExecution().simpleString())
@@ -167,6 +188,8 @@ class _Connection(Connection):
 
     def publish(self, name: str, table: str, mode: WriteMode) -> int:
         frame = self._moved(self._own.table(name), self._caller)
+        if mode == "append":
+            require_room(table, _schema_of(self._caller.table(table)), _schema_of(frame))
         frame.write.saveAsTable(table, mode="error" if mode == "create" else mode)
         return int(frame.count())
 
@@ -175,7 +198,7 @@ class _Connection(Connection):
         return self._moved(self._own.sql(query, arguments), self._runner)
 
     def _store(self, name: str, frame: Any) -> Any:
-        stored = frame.localCheckpoint()
+        stored = _checkpoint(frame)
         self._stored.setdefault(name, []).append(stored)
         return stored
 
@@ -191,6 +214,30 @@ class _Connection(Connection):
 @functools.lru_cache(maxsize=4)
 def _dataset_class(session: Any) -> Any:
     return getattr(session._jvm, "org.apache.spark.sql.classic.Dataset")
+
+
+def _schema_of(frame: Any) -> pa.Schema:
+    types = require("pyspark.sql.pandas.types", "spark")
+    return logical_schema(types.to_arrow_schema(frame.schema, timezone="UTC"))
+
+
+def _is_fixed(frame: Any) -> bool:
+    """Whether it only reads a checkpoint, or columnar files that were listed when it was made."""
+    plan = frame._jdf.queryExecution().optimizedPlan()
+    if plan.nodeName() == "LogicalRelation":
+        return plan.relation().toString().lower() in {"parquet", "orc"}
+    return bool(plan.nodeName() == "LogicalRDD" and plan.rdd().isCheckpointed())
+
+
+def _checkpoint(frame: Any) -> Any:
+    """An eager checkpoint that fails or is cancelled would keep the partitions that it had."""
+    stored = frame.localCheckpoint(eager=False)
+    try:
+        stored._jdf.queryExecution().analyzed().rdd().count()
+    except BaseException:
+        _release(stored)
+        raise
+    return stored
 
 
 def _release(checkpoint: Any) -> None:

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal
 import pyarrow as pa
 
 from isoplan import _core, _tables
-from isoplan._errors import Error, ResourceError
+from isoplan._errors import Error, PlanError, ResourceError
 from isoplan.engines._base import Engine, Table
 
 Parts = Generator[pa.Table | pa.RecordBatch, None, None]
@@ -43,6 +43,10 @@ class Connection(ABC):
 
     def has_fixed_inputs(self) -> bool:
         """After `begin`: whether a handle's rows are cheap to read again, and stay the same."""
+        return False
+
+    def hold_inputs(self) -> bool:
+        """Makes that so until `end`, if it can. Asked before each pass of an unaudited job."""
         return False
 
     @abstractmethod
@@ -150,6 +154,51 @@ class SqlEngine(Engine):
                 value=str(error),
             ) from error
         return _core.sql_engine(connection.dialect, connection, self._keep_order), handles
+
+
+def table_not_found(table: str) -> Error:
+    return ResourceError.of(
+        "not_found",
+        f"The database has no table or view {table}",
+        "check its case, and give its schema apart: Table(name, schema)",
+    )
+
+
+def no_room(table: str, column: str, kind: object) -> Error:
+    return PlanError.of(
+        "schema_mismatch",
+        f"The table {table} has no column `{column}` that holds every {kind}",
+        "cast the column to the table's type, or pass overwrite",
+    )
+
+
+def require_room(table: str, own: pa.Schema, added: pa.Schema) -> None:
+    """An append would round a value to the column's type without a word. Names ignore case."""
+    types = {field.name.lower(): field.type for field in own}
+    for field in added:
+        if (kind := types.get(field.name.lower())) is None or not _holds(kind, field.type):
+            raise no_room(table, field.name, field.type)
+
+
+def _holds(own: Any, given: Any) -> bool:
+    """Whether the one type takes each value of the other unchanged, or raises."""
+    is_a = pa.types
+    if is_a.is_integer(given):
+        return is_a.is_integer(own) or is_a.is_decimal(own)
+    if is_a.is_decimal(given):
+        return is_a.is_decimal(own) and own.scale >= given.scale
+    if is_a.is_floating(given):
+        return is_a.is_floating(own) and own.bit_width >= given.bit_width
+    if is_a.is_timestamp(given) and is_a.is_timestamp(own) and own.tz == given.tz:
+        units = ["s", "ms", "us", "ns"]
+        return units.index(own.unit) >= units.index(given.unit)
+    if own.id == given.id and given.num_fields == own.num_fields > 0:
+        pairs = ((own.field(place), given.field(place)) for place in range(own.num_fields))
+        return all(
+            (a.name == b.name or not is_a.is_struct(own)) and _holds(a.type, b.type)
+            for a, b in pairs
+        )
+    return bool(own == given)
 
 
 def logical_schema(schema: pa.Schema) -> pa.Schema:

@@ -25,6 +25,9 @@ class Connection {
   virtual bool begin(const Resources& resources) = 0;
   // After `begin`: whether a handle's rows are cheap to read again, and the same each time.
   virtual bool has_fixed_inputs() { return false; }
+  // The same, if the connection can make it so until `end`. Asked before each pass over a job that
+  // has no audit and no custom step.
+  virtual bool hold_inputs() { return false; }
   // Follows each `begin`, whatever happened, and puts back what that changed.
   virtual void end() noexcept = 0;
 

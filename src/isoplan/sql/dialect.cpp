@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "isoplan/expr/text/unicode.h"
+#include "isoplan/expr/text/utf8.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::sql {
@@ -61,6 +63,23 @@ Type held_type(const Dialect& dialect, const Type& type) {
     members.push_back({name, held_type(dialect, member.type)});
   }
   return Type::structure(std::move(members));
+}
+
+void for_each_character(std::string_view text, FunctionRef<void(std::string_view, char32_t)> take) {
+  while (!text.empty()) {
+    size_t size = 1;
+    while (size < text.size() && utf8::is_continuation(text[size])) ++size;
+    // Decoding may read past a character that was cut short.
+    char padded[4] = {};
+    text.copy(padded, std::min(size, sizeof padded));
+    const char* at = padded;
+    take(text.substr(0, size), utf8::decode(at));
+    text.remove_prefix(size);
+  }
+}
+
+bool is_invisible(char32_t code) {
+  return code < ' ' || (code > ' ' && unicode::white_space().contains(code));
 }
 
 std::string plain_name(std::string_view text) {

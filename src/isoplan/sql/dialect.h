@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "isoplan/expr/text/regex.h"
+#include "isoplan/types/function_ref.h"
 #include "isoplan/types/registry.h"
 #include "isoplan/types/type.h"
 
@@ -138,6 +139,12 @@ bool is_timestamp(const Type& type);
 // a timestamp's: those values are Int64 ticks. A map is a list of structs; members have plain
 // names.
 Type held_type(const Dialect& dialect, const Type& type);
+
+// For quoting text. An invisible character is a control, or a blank other than the space: SQL shows
+// it by its number, so that it can be read and survives an editor.
+void for_each_character(std::string_view text,
+                        FunctionRef<void(std::string_view bytes, char32_t code)> take);
+bool is_invisible(char32_t code);
 
 // At most 40 of a-z, 0-9 and _: like the text, and the same to any engine.
 std::string plain_name(std::string_view text);

@@ -258,10 +258,12 @@ std::string code_point(char32_t code) {
 // An escape string means the same whatever standard_conforming_strings is.
 std::string quote_text(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) throw refusal("postgres", "text with U+0000");
-  if (text.find('\\') == std::string_view::npos) return quote(text, '\'');
-  std::string escaped = "E";
-  for (const char c : quote(text, '\'')) escaped.append(c == '\\' ? 2 : 1, c);
-  return escaped;
+  const std::string quoted = quote(text, '\'');
+  std::string escaped;
+  for_each_character(quoted, [&](std::string_view bytes, char32_t code) {
+    escaped += is_invisible(code) ? code_point(code) : code == '\\' ? "\\\\" : std::string(bytes);
+  });
+  return escaped == quoted ? quoted : "E" + escaped;
 }
 
 std::optional<Sql> divide_by_constant(Lowering& c) {

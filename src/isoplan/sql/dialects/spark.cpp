@@ -97,7 +97,7 @@ constexpr Rule kRules[] = {
     {"cast String Binary", "CAST({0} AS BINARY)"},
     {"cast String integer", "@fit(CASE WHEN @is_whole_text({0}, '[+-]?[0-9]+') THEN TRY_CAST({0} AS {type}) END)"},
     // Java also reads 1d and 0x1p3, and skips control characters. The first branch saves a search.
-    {"cast String float", "CASE WHEN {0} >= '+' AND right({0}, 1) BETWEEN '0' AND '9' AND NOT contains({0}, 'x') AND NOT contains({0}, 'X') THEN TRY_CAST({0} AS {type}) WHEN @is_whole_text({0}, '(?i)[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?|inf|infinity)') THEN TRY_CAST({0} AS {type}) WHEN @is_whole_text({0}, '(?i)[+-]?nan') THEN CAST('NaN' AS {type}) END"},
+    {"cast String float", "CASE WHEN {0} >= '+' AND @last_byte({0}) BETWEEN X'30' AND X'39' AND NOT contains({0}, 'x') AND NOT contains({0}, 'X') THEN TRY_CAST({0} AS {type}) WHEN @is_whole_text({0}, '(?i)[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?|inf|infinity)') THEN TRY_CAST({0} AS {type}) WHEN @is_whole_text({0}, '(?i)[+-]?nan') THEN CAST('NaN' AS {type}) END"},
     {"cast String Date", "CASE WHEN @is_whole_text({0}, '([+-][0-9]{4,6}|[0-9]{4})-[0-9]{2}-[0-9]{2}') THEN TRY_CAST({0} AS DATE) END"},
     {"quick cast String Decimal", "CASE WHEN @is_whole_text({0}, '-?[0-9]{1,38}([.][0-9]{0,' || @text({1}) || '})?') THEN TRY_CAST({0} AS {type}) END"},
     {"is_whole_text", R"(regexp_like({0}, '\\A\\s*+(?:' || {1} || ')\\s*\\z'))"},
@@ -105,6 +105,10 @@ constexpr Rule kRules[] = {
     {"str.starts_with", "startswith({0}, {1})"},
     {"str.ends_with", "endswith({0}, {1})"},
     {"contains", "contains({0}, {1})"},
+    // With a list of characters, trim is three times slower. Without, it knows only spaces.
+    {"strip white_space", "@strip_rest(trim({0}), {1})"},
+    {"strip_rest", "CASE WHEN {0} >= '!' AND {0} < '~' AND @last_byte({0}) BETWEEN X'21' AND X'7E' THEN {0} ELSE @strip({0}, {1}) END"},
+    {"last_byte", "substring(CAST({0} AS BINARY), -1)"},
     {"str.split", R"(split({0}, regexp_replace({by}, '[^A-Za-z0-9]', '\\\\$0')))"},
     {"str.sha256", "sha2({0}, 256)"},
     // The classes hold the letters that have had another case only since Unicode 16.
@@ -183,14 +187,14 @@ std::string code_point(char32_t code) {
 // Spark puts a setting in place of ${name}, even inside quotes.
 std::string quote_text(std::string_view text) {
   std::string quoted = "'";
-  for (const char c : text) {
-    if (c == '\0' || (c == '{' && quoted.ends_with('$'))) {
-      quoted += format("\\u{:04X}", int{c});
-      continue;
+  for_each_character(text, [&](std::string_view bytes, char32_t code) {
+    if (is_invisible(code) || (code == '{' && quoted.ends_with('$'))) {
+      quoted += format("\\u{:04X}", uint32_t{code});
+      return;
     }
-    if (c == '\\' || c == '\'') quoted += '\\';
-    quoted += c;
-  }
+    if (code == '\\' || code == '\'') quoted += '\\';
+    quoted += bytes;
+  });
   return quoted + "'";
 }
 

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "isoplan/ir/graph.h"
 #include "isoplan/sql/connection.h"
 #include "isoplan/sql/driver/execution.h"
 #include "isoplan/sql/driver/table_writer.h"
@@ -7,6 +10,15 @@ namespace isoplan::sql {
 namespace {
 
 const Dialect* hasty(const Dialect& dialect) { return dialect.hasty ? &*dialect.hasty : &dialect; }
+
+bool has_custom_step(const Job& job) {
+  std::vector<ir::NodePtr> roots;
+  roots.reserve(job.outputs.size());
+  for (const Job::Output& output : job.outputs) roots.push_back(output.node);
+  return std::ranges::any_of(ir::inputs_first(roots), [](const ir::NodePtr& node) {
+    return node->as<ir::Custom>() != nullptr;
+  });
+}
 
 // The span of one job on a connection.
 class Visit {
@@ -59,16 +71,18 @@ class SqlEngine final : public Engine {
   std::string explain(const Job& job, bool own_plan) override {
     std::optional<Visit> visit;
     if (own_plan) visit.emplace(*connection_, job.resources);
-    return Execution(*hasty(dialect_), *connection_, job, options(job, Faults::Raise))
+    return Execution(*hasty(dialect_), *connection_, job, options(job, Faults::Raise, own_plan))
         .explain(own_plan);
   }
 
  private:
-  TranslationOptions options(const Job& job, Faults faults) const {
+  TranslationOptions options(const Job& job, Faults faults, bool is_visiting = true) const {
     const bool is_audited = job.count_joins || job.digest_inputs;
-    TranslationOptions options{.faults = faults,
-                               .keeps_order = keeps_order_ || is_audited,
-                               .has_fixed_inputs = connection_->has_fixed_inputs()};
+    const bool is_fixed =
+        connection_->has_fixed_inputs() ||
+        (is_visiting && !is_audited && !has_custom_step(job) && connection_->hold_inputs());
+    TranslationOptions options{
+        .faults = faults, .keeps_order = keeps_order_ || is_audited, .has_fixed_inputs = is_fixed};
     for (const Job::Output& output : job.outputs) {
       options.stays_in_database.push_back(output.writer
                                               ? dynamic_cast<TableWriter*>(output.writer) != nullptr

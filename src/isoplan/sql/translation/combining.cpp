@@ -96,6 +96,7 @@ Rows Translator::join(const ir::Join& join) {
   const bool is_one_to_one = is_filter || (is_right_unique && !keeps_right);
   if (!is_one_to_one) left.unique.clear();
   left.numbered.clear();
+  left.twins = {};
   if (left.order.is_total && !is_one_to_one) append_nullable(terms, right.order.terms);
 
   left.block = sql.finish(

@@ -120,7 +120,7 @@ void Translator::take_in(Rows& rows, Feed::Kind kind, const ir::Origin& origin) 
     if (held == own) continue;
     rows.columns[i] = program_.column(field.name);
     loaded.items.push_back({rows.columns[i], held});
-    if (held == value && !field.type.is_nested()) rows.unchecked[rows.columns[i]] = own;
+    if (held == value && !field.type.is_nested()) rows.twins.compared[rows.columns[i]] = own;
   }
   take_checks(rows, sql, checks);
   rows.block = sql.finish(std::move(loaded));

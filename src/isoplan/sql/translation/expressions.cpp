@@ -70,9 +70,15 @@ bool may_be_bare(const Expr& call, const Expr& operand) {
          });
 }
 
-bool compares_with_constant(const Expr& call) {
-  constexpr std::string_view kFunctions[] = {"eq", "ne", "lt", "le", "gt", "ge", "is_in"};
-  return std::ranges::count(kFunctions, call.function().name) > 0 && call.columns().size() == 1;
+Sql twin_for(const Expr& call, const Sql& operand, const Twins& twins) {
+  constexpr std::string_view kComparisons[] = {"eq", "ne", "lt", "le", "gt", "ge", "is_in"};
+  const bool tests_nulls = call.is_call("is_null") || call.is_call("is_not_null");
+  const std::map<Sql, Sql>& known = tests_nulls ? twins.nulls : twins.compared;
+  const auto twin = known.find(operand);
+  if (twin == known.end()) return operand;
+  const bool compares_with_constant =
+      std::ranges::count(kComparisons, call.function().name) > 0 && call.columns().size() == 1;
+  return tests_nulls || compares_with_constant ? twin->second : operand;
 }
 
 std::optional<std::string_view> find_rule(const Scope& scope, std::string_view prefix,
@@ -176,8 +182,7 @@ std::vector<ExpressionWriter::Term> ExpressionWriter::operand_terms(const Expr& 
     const bool is_branch = call.is_call("when") && !terms.empty();
     terms.push_back(may_be_bare(call, operand) ? Term{number(operand.value().as_int())}
                                                : term(operand, is_guarded || is_branch));
-    const auto twin = twins_.find(terms.back().value);
-    if (twin != twins_.end() && compares_with_constant(call)) terms.back().value = twin->second;
+    if (twins_) terms.back().value = twin_for(call, terms.back().value, *twins_);
   }
   return terms;
 }

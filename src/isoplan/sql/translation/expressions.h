@@ -19,6 +19,13 @@ struct Trouble {
   Sql site;       // The number of the first site that does; only under Faults::Count.
 };
 
+// For some columns, an earlier one that gives a filter the same answer. With that, the database
+// may need no more than an index or statistics.
+struct Twins {
+  std::map<Sql, Sql> compared;  // With a constant: the value before it was checked for misfits.
+  std::map<Sql, Sql> nulls;     // What it was computed from, if that is null in the same rows.
+};
+
 // Writes bound scalar expressions.
 //
 // A value is computed for all rows, whichever branch they take, and is null where it is bad; only
@@ -34,9 +41,7 @@ class ExpressionWriter {
   // A value from elsewhere, which is bad where the condition is true.
   Sql checked(const Sql& value, const Type& type, const Sql& condition, Site site);
 
-  // Where a column is only compared with a constant, its twin is named instead. A database can
-  // answer that from an index or from statistics.
-  void compare_in_place_of(const std::map<Sql, Sql>& twins) { twins_ = twins; }
+  void prefer(const Twins& twins) { twins_ = &twins; }
 
   bool can_raise() const { return can_raise_; }
   // Under Faults::Count: what was not raised.
@@ -70,7 +75,7 @@ class ExpressionWriter {
   Faults faults_;
   Sql alive_;
   const ir::Origin& origin_;
-  std::map<Sql, Sql> twins_;
+  const Twins* twins_ = nullptr;
   std::string_view target_;
   bool can_raise_ = false;
   std::unordered_map<Expr, Survey, ExprHash, ExprSame> surveys_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "isoplan/engine/support.h"
+#include "isoplan/expr/function.h"
 #include "isoplan/ir/graph.h"
 #include "isoplan/sql/functions/lowering.h"
 #include "isoplan/sql/translation/translator.h"
@@ -12,6 +13,7 @@ namespace {
 
 // One read of a run carries each version of each column, and engines limit the columns of a query.
 constexpr size_t kLongestRun = 32;
+constexpr size_t kWidestRun = 800;
 
 template <class... Cases>
 struct Overloaded : Cases... {
@@ -21,6 +23,32 @@ template <class... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
 
 bool is_column(const Sql& value) { return is_atom(value) && !Program::columns_in(value).empty(); }
+
+// The column whose nulls are exactly those of an expression that cannot fail, if there is one.
+const Expr* source_of_nulls(const Expr& expr) {
+  if (expr.is(Expr::Kind::Column)) return &expr;
+  if (!expr.is(Expr::Kind::Call) || expr.function().nulls != Function::Nulls::Propagate ||
+      can_fail(expr) || is_lenient(expr.function(), expr.args()))
+    return nullptr;
+  const Expr* varying = nullptr;
+  for (const Expr& operand : expr.operands()) {
+    if (operand.is(Expr::Kind::Literal) && !operand.value().is_null()) continue;
+    if (varying) return nullptr;
+    varying = &operand;
+  }
+  return varying ? source_of_nulls(*varying) : nullptr;
+}
+
+// Whether the watches would make a query too wide, with so many more conditions.
+bool are_too_wide(const Rows& rows, size_t conditions) {
+  std::set<Sql> earlier;
+  for (const Watch& watch : rows.watches) {
+    conditions += watch.conditions.size();
+    if (watch.is_hashed) earlier.insert(watch.columns.begin(), watch.columns.end());
+  }
+  for (const Sql& column : rows.columns) earlier.erase(column);
+  return earlier.size() + conditions > kWidestRun - std::min(rows.columns.size(), kWidestRun / 2);
+}
 
 // The column of `column > 1`.
 const Expr* compared_above_one(const Expr& condition) {
@@ -159,6 +187,13 @@ Rows Translator::select(const ir::Select& select) {
 Rows Translator::derive(const ir::Derive& derive) {
   Rows rows = take(node_->input());
   std::vector<Sql> columns = compute(rows, derive.columns);
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const Expr* source = source_of_nulls(derive.columns[i].expr);
+    if (!source) continue;
+    const Sql& read = rows.columns[node_->input()->schema.index(source->name())];
+    std::map<Sql, Sql>& twins = rows.twins.nulls;
+    twins.try_emplace(columns[i], twins.contains(read) ? twins.at(read) : read);
+  }
   rows.columns.resize(node_->schema.size());
   for (size_t i = 0; i < columns.size(); ++i)
     rows.columns[node_->schema.index(derive.columns[i].name)] = std::move(columns[i]);
@@ -174,7 +209,7 @@ Rows Translator::filter(const ir::Filter& filter) {
   Rows rows = take(node_->input());
   Scope sql = scope(rows);
   ExpressionWriter expression = writer(sql, rows);
-  expression.compare_in_place_of(rows.unchecked);
+  expression.prefer(rows.twins);
   const Sql condition = expression.write(filter.predicate);
   finish(rows, sql, expression, {});
   if (!rows.is_waiting()) {
@@ -254,6 +289,8 @@ Rows Translator::observe(const ir::Observe& observe) {
   }
   // Hashing elsewhere tells a row's place from its place in the query.
   if (watch.is_hashed && observe.order_hash && program_.dialect().hashes_remotely) settle(rows);
+
+  if (are_too_wide(rows, observe.counts.size())) settle(rows);
 
   std::vector<NamedExpr> conditions;
   conditions.reserve(observe.counts.size());

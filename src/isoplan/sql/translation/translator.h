@@ -50,9 +50,9 @@ struct Rows {
   Sql alive;
   std::vector<Watch> watches;
   std::vector<Check> checks;
-  std::vector<Sql> unique;       // If any: columns that together tell all rows apart.
-  std::map<Sql, Sql> unchecked;  // For a column that has been checked for misfits, the table's own.
-  std::map<Sql, Sql> numbered;   // For a column that numbers the rows of each key, that key.
+  std::vector<Sql> unique;  // If any: columns that together tell all rows apart.
+  Twins twins;
+  std::map<Sql, Sql> numbered;  // For a column that numbers the rows of each key, that key.
 
   bool is_waiting() const { return !watches.empty() || !checks.empty(); }
 };
