@@ -32,9 +32,16 @@ class TimeZone {
     return after < before ? after : before;
   }
 
- private:
+  // For an engine that searches the changes itself. A time past `repeats_after` has the offset of
+  // its like in the cycle before that.
   static constexpr int64_t kCycle = int64_t{146'097} * 86'400;
+  int64_t repeats_after() const { return repeats_after_; }
+  const std::vector<int64_t>& instants() const { return instants_; }
+  const std::vector<int64_t>& local_starts() const { return local_starts_; }
+  const std::vector<int64_t>& local_ends() const { return local_ends_; }
+  const std::vector<int32_t>& offsets() const { return offsets_; }
 
+ private:
   int32_t offset_by(const std::vector<int64_t>& starts, int64_t time) const {
     if (time > repeats_after_) time = repeats_after_ - kCycle + (time - repeats_after_) % kCycle;
     // A binary search without branches, since rows come in any order.

@@ -9,10 +9,6 @@
 // Dates and times as people spell them. Text comes without blanks around it.
 namespace isoplan {
 
-inline constexpr std::string_view kMonthNames[] = {"january",   "february", "march",    "april",
-                                                   "may",       "june",     "july",     "august",
-                                                   "september", "october",  "november", "december"};
-
 // Of a date in numbers. One that starts with its year or names its month reads alike in all three.
 enum class DateOrder { YearFirst, DayFirst, MonthFirst };
 

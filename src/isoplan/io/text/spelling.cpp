@@ -156,7 +156,7 @@ bool is_usual_null(std::string_view text) {
 Lookalikes::Lookalikes() {
   const auto admit = [&](std::span<const std::string_view> words, bool is_long) {
     for (const std::string_view word : words) {
-      for (const int first : {int{word[0]}, std::toupper(word[0])}) {
+      for (const int first : {std::tolower(word[0]), std::toupper(word[0])}) {
         seconds_[is_long][first] |= 1U << (word[1] & 31);
       }
     }

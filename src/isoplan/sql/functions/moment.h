@@ -1,6 +1,6 @@
 #pragma once
 
-#include "isoplan/expr/time/time_format.h"
+#include "isoplan/expr/time/time_pattern.h"
 #include "isoplan/sql/functions/lowering.h"
 
 namespace isoplan::sql {
@@ -15,9 +15,6 @@ struct Moment {
   // The number that a code stands for. Names count from 1.
   Sql field(Scope& sql, TimeField::Code code) const;
 };
-
-// The names that a code has in place of numbers, or none.
-std::span<const std::string_view> names_of(TimeField::Code code);
 
 Sql print_time(Lowering& call);
 

@@ -1,13 +1,10 @@
 // The draws of docs/semantics.md, on Int64 values that stand for their 64 bits.
-#include "isoplan/columns/value_code.h"
+#include "isoplan/columns/draw.h"
 #include "isoplan/sql/functions/lowering.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::sql {
 namespace {
-
-constexpr uint64_t kGoldenStep = 0x9E3779B97F4A7C15;
-constexpr size_t kCharactersPerDraw = 8;
 
 Sql bits(Scope& sql, uint64_t word) {
   return sql.literal(static_cast<int64_t>(word), TypeId::Int64);
@@ -47,13 +44,7 @@ Sql draw(Scope& sql, const Sql& row, const Seed& seed) {
 
 Seed seed_for_place(Scope& sql, size_t place, const Seed& seed) {
   if (!seed.known) return {draw(sql, number(place), seed)};
-  return {"", mix(mix(*seed.known + kGoldenStep) + place * kGoldenStep)};
-}
-
-std::string_view alphabet_for(char mark) {
-  if (mark == '*') return "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-  if (mark == 'x') return "0123456789abcdef";
-  return mark == 'y' ? "89ab" : "";
+  return {"", isoplan::draw(place, *seed.known)};
 }
 
 Sql random_text(Lowering& c) {

@@ -4,7 +4,6 @@
 
 #include "isoplan/expr/function.h"
 #include "isoplan/sql/functions/moment.h"
-#include "isoplan/types/ascii.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::sql {
@@ -12,62 +11,6 @@ namespace {
 
 using Code = TimeField::Code;
 using Values = std::map<Code, Sql>;
-
-constexpr std::string_view kHours = "(?:[01]\\d|2[0-3])";
-
-bool is_number(const TimeField& field) {
-  return field.text.empty() && names_of(field.code).empty() && field.code != Code::Offset;
-}
-
-std::string literal_pattern(std::string_view text) {
-  std::string pattern;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (!is_blank(text[i])) {
-      pattern += escape_regex(text.substr(i, 1));
-    } else if (i == 0 || !is_blank(text[i - 1])) {
-      pattern += R"((?:[\t-\r ]+|^|$))";
-    }
-  }
-  return pattern;
-}
-
-// In full or by three letters. Not by (?i), under which letters outside ASCII would match too.
-std::string name_pattern(std::span<const std::string_view> names) {
-  std::vector<std::string> choices;
-  for (const std::string_view name : names) {
-    std::string& choice = choices.emplace_back();
-    for (size_t i = 0; i < name.size(); ++i) {
-      choice += format("{}[{}{}]", i == 3 ? "(?:" : "", static_cast<char>(name[i] | 0x20),
-                       static_cast<char>(name[i] & ~0x20));
-    }
-    if (name.size() > 3) choice += ")?";
-  }
-  return "(" + join(choices, "|") + ")";
-}
-
-// With one group, unless it is a literal. A `packed` number touches another.
-std::string field_pattern(const TimeField& field, bool packed) {
-  if (!names_of(field.code).empty()) return name_pattern(names_of(field.code));
-  switch (field.code) {
-    case Code::Literal:
-      return literal_pattern(field.text);
-    case Code::Fraction:
-      if (field.width > 0) return format("{}(\\d{{{}}})", escape_regex(field.text), field.width);
-      return field.text.empty() ? "(\\d{1,9})" : R"((?:\.(\d{1,9}))?)";
-    case Code::Offset:
-      return format("([Zz]|[+-]{}(?::?[0-5]\\d){{0,2}})", kHours);
-    case Code::Epoch:
-      return "([+-]?\\d{1,12})";
-    case Code::Year:
-    case Code::IsoYear:
-      return packed ? "([+-]?\\d{4})" : R"(([+-]\d{4,6}|\d{4}))";
-    default:
-      const bool is_whole = packed || (field.code == Code::ShortYear && field.pad == '0');
-      const std::string digits = format("\\d{{{},{}}}", is_whole ? field.width : 1, field.width);
-      if (field.pad != ' ' || field.width < 2) return "(" + digits + ")";
-      return format("( \\d{{1,{}}}|{})", field.width - 1, digits);
-  }
-}
 
 Sql field_value(Scope& sql, Code code, const Sql& text) {
   if (code == Code::Fraction) return sql.fill("coalesce(@int(rpad({0}, 9, '0')), 0)", {text});
@@ -85,8 +28,8 @@ Sql field_value(Scope& sql, Code code, const Sql& text) {
   return choice + " END";
 }
 
-Values read_fields(Scope& sql, const Sql& text, std::string_view pattern,
-                   const std::vector<Code>& codes) {
+Values read_fields(Scope& sql, const Sql& text, const TimePattern& spelling) {
+  const auto& [pattern, codes] = spelling;
   const std::vector<Sql> groups = match_groups(sql, text, pattern);
   Values values;
   for (size_t i = 0; i < codes.size(); ++i)
@@ -186,30 +129,14 @@ class Assembly {
 };
 
 Sql parse_time(Lowering& c) {
-  const TimeFormat spelling(c.option("format").as_string());
-  const std::vector<TimeField>& fields = spelling.fields();
-  std::string pattern;
-  std::vector<Code> codes;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    const bool packed =
-        (i > 0 && is_number(fields[i - 1])) || (i + 1 < fields.size() && is_number(fields[i + 1]));
-    pattern += field_pattern(fields[i], packed);
-    if (fields[i].code != Code::Literal) codes.push_back(fields[i].code);
-  }
+  const TimePattern pattern = time_pattern(TimeFormat(c.option("format").as_string()));
   const Value start = c.call.is_call("str.to_time") ? Value() : c.option("century_start");
-  return Assembly(c.sql, read_fields(c.sql, c[0], pattern, codes),
-                  start.is_null() ? 2000 : start.as_int())
+  return Assembly(c.sql, read_fields(c.sql, c[0], pattern), start.is_null() ? 2000 : start.as_int())
       .value(c.call.type());
 }
 
 Sql parse_duration(Scope& sql, const Sql& text, const Type& type) {
-  const auto count = [](std::string_view letters) {
-    return format("(?:(\\d{{1,18}})[{}])?", letters);
-  };
-  const std::vector<Sql> groups = match_groups(
-      sql, text,
-      format(R"(([+-]?)[Pp]{}{}(?:([Tt]){}{}(?:(\d{{1,18}})(?:[.,](\d{{1,9}}))?[Ss])?)?)",
-             count("Ww"), count("Dd"), count("Hh"), count("Mm")));
+  const std::vector<Sql> groups = match_groups(sql, text, duration_pattern());
   const int64_t per_second = ticks_per_second(type.unit());
   std::vector<Sql> terms;
   for (const auto& [group, seconds] :
@@ -230,22 +157,8 @@ Sql parse_duration(Scope& sql, const Sql& text, const Type& type) {
 }  // namespace
 
 Sql text_to_time(Scope& sql, const Sql& text, const Type& to) {
-  constexpr std::string_view kDate = R"(([+-]\d{4,6}|\d{4})-(\d\d)-(\d\d))";
-  constexpr std::string_view kTime = R"((\d\d):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?)";
   if (to.is(TypeId::Duration)) return parse_duration(sql, text, to);
-  Values values;
-  if (to.is(TypeId::Date)) {
-    values = read_fields(sql, text, kDate, {Code::Year, Code::Month, Code::Day});
-  } else if (to.is(TypeId::Time)) {
-    values =
-        read_fields(sql, text, kTime, {Code::Hour, Code::Minute, Code::Second, Code::Fraction});
-  } else {
-    values = read_fields(
-        sql, text,
-        format("{}(?:[Tt ]{}(?: ?([Zz]|[+-]{}(?::?[0-5]\\d)?))?)?", kDate, kTime, kHours),
-        {Code::Year, Code::Month, Code::Day, Code::Hour, Code::Minute, Code::Second, Code::Fraction,
-         Code::Offset});
-  }
+  Values values = read_fields(sql, text, iso_pattern(to));
   for (const Code optional : {Code::Hour, Code::Minute, Code::Second}) {
     if (!values.contains(optional) || (to.is(TypeId::Time) && optional == Code::Hour)) continue;
     values[optional] = sql.share(sql.fill("coalesce({0}, 0)", {values[optional]}));

@@ -1,7 +1,6 @@
 // Dates, times and durations as text. No engine's own formats are used: each has other codes.
 #include <algorithm>
 
-#include "isoplan/native/kernels/time/moment.h"
 #include "isoplan/sql/functions/moment.h"
 #include "isoplan/types/calendar.h"
 #include "isoplan/types/format.h"
@@ -139,13 +138,6 @@ Sql print_duration(Scope& sql, const Sql& given, const Type& type) {
 Sql Moment::field(Scope& sql, TimeField::Code code) const {
   const auto* found = std::ranges::find(kFields, code, &std::pair<Code, std::string_view>::first);
   return sql.fill(found->second, {date, seconds, nanos, offset});
-}
-
-std::span<const std::string_view> names_of(TimeField::Code code) {
-  static constexpr std::string_view kMeridiems[] = {"am", "pm"};
-  if (code == Code::MonthName) return native::kMonthNames;
-  if (code == Code::WeekdayName) return native::kWeekdayNames;
-  return code == Code::Meridiem ? kMeridiems : std::span<const std::string_view>();
 }
 
 Sql time_to_text(Scope& sql, const Sql& given, const Type& from) {

@@ -1,29 +1,16 @@
-// The draws that docs/semantics.md defines. Stored protocols depend on their bits.
-#include "isoplan/columns/value_code.h"
+#include "isoplan/columns/draw.h"
 #include "isoplan/native/kernels/parts.h"
 
 namespace isoplan::native {
 namespace {
 
-constexpr uint64_t kGoldenStep = 0x9E3779B97F4A7C15;
-
-uint64_t draw(uint64_t row, uint64_t seed) {
-  return mix(mix(seed + kGoldenStep) + row * kGoldenStep);
-}
-
-std::string_view alphabet_for(const char& mark) {
-  if (mark == '*') return "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-  if (mark == 'x') return "0123456789abcdef";
-  return mark == 'y' ? "89ab" : std::string_view(&mark, 1);
-}
-
-// Each draw gives this many characters, as its leading digits in the alphabets' bases.
-constexpr size_t kCharactersPerDraw = 8;
-
 void write_texts(KernelCall& call, const std::string& pattern) {
   const size_t size = pattern.size();
   auto* alphabets = call.arena.allocate<std::string_view>(size);
-  for (size_t i = 0; i < size; ++i) alphabets[i] = alphabet_for(pattern[i]);
+  for (size_t i = 0; i < size; ++i) {
+    alphabets[i] = alphabet_for(pattern[i]);
+    if (alphabets[i].empty()) alphabets[i] = {&pattern[i], 1};
+  }
   Text* texts = call.allocate_result<Text>();
   char* __restrict out = call.arena.allocate<char>(call.rows * size);
   for (size_t row = 0; row < call.rows; ++row, out += size) {

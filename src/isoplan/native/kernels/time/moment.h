@@ -1,17 +1,9 @@
 #pragma once
 
-#include <string_view>
-
 #include "isoplan/expr/time/time_format.h"
 #include "isoplan/native/kernels/time/date_fields.h"
 
 namespace isoplan::native {
-
-inline constexpr std::string_view kMonthNames[] = {"January",   "February", "March",    "April",
-                                                   "May",       "June",     "July",     "August",
-                                                   "September", "October",  "November", "December"};
-inline constexpr std::string_view kWeekdayNames[] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
-                                                     "Friday", "Saturday", "Sunday"};
 
 // A local date and time, as the codes of a format see it.
 struct Moment {
