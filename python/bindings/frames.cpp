@@ -23,7 +23,8 @@ class PythonLibrary final : public frames::Library {
 
   bool knows(const std::string& op) const override {
     const nb::gil_scoped_acquire gil;
-    return nb::cast<nb::dict>(attribute("OPERATIONS")).contains(op.c_str());
+    return nb::cast<nb::dict>(attribute("OPERATIONS")).contains(op.c_str()) ||
+           nb::cast<nb::dict>(attribute("STEPS")).contains(op.c_str());
   }
 
   Handle load(const TablePtr& table) override {

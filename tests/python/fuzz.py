@@ -12,6 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 
 import isoplan as ip
+from random_calls import RandomCall
 from random_plans import AS_OF, RandomCase
 
 TOLERANCE = 1e-9
@@ -51,6 +52,15 @@ def is_close(a, b, *, has_extremes):
     return math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
 
 
+def first_difference(expected, actual, name):
+    for row in range(min(len(expected), len(actual))):
+        ours, theirs = (table.slice(row, 1) for table in (expected, actual))
+        if ip.frame_hash(ours.select([name])) != ip.frame_hash(theirs.select([name])):
+            cells = [str(column) for column in ours.columns]
+            return f"column {name!r}, row {row}: got {theirs[name]} in {' '.join(cells)}"
+    return f"expected {len(expected)} rows, got {len(actual)}"
+
+
 def compare_tables(case, expected, actual, approximate, *, ordered):
     if expected.schema != actual.schema:
         return f"columns: expected {expected.schema}, got {actual.schema}"
@@ -64,7 +74,7 @@ def compare_tables(case, expected, actual, approximate, *, ordered):
 
     if differ(exact):
         name = next((name for name in exact if differ([name])), None)
-        return f"column {name!r}: expected {expected[name]}, got {actual[name]}" if name else "rows"
+        return first_difference(expected, actual, name) if name else "rows"
     for name in approximate if ordered else []:
         if pa.types.is_floating(expected[name].type):
             pairs = zip(expected[name].to_pylist(), actual[name].to_pylist(), strict=True)
@@ -83,9 +93,9 @@ def compare_steps(expected, actual):
     return None
 
 
-def check(engine, seed, *, ordered=True):
+def check(engine, seed, *, ordered=True, draw=RandomCase):
     """The case, its plan, and a verdict: same, same error, refused, or the difference."""
-    case = RandomCase(seed)
+    case = draw(seed)
     plan, expected = reference(case)
     # Without an audit, an engine may skip the error in a value that nothing needs.
     audited = isinstance(expected, ip.Error) or seed % 2 == 0
@@ -113,11 +123,11 @@ def keep(folder, seed, case, plan):
             writer.write_table(table)
 
 
-def fuzz(engine, seeds, folder, *, ordered=True):
+def fuzz(engine, seeds, folder, *, ordered=True, draw=RandomCase):
     """Counts the verdicts. Prints each difference, and keeps its plan and inputs in the folder."""
     counts = collections.Counter()
     for seed in seeds:
-        case, plan, verdict = check(engine, seed, ordered=ordered)
+        case, plan, verdict = check(engine, seed, ordered=ordered, draw=draw)
         if verdict not in {"same", "same error", "refused"}:
             keep(folder, seed, case, plan)
             steps = " ".join(plan.to_python().partition("plan =")[2].split())
@@ -133,10 +143,15 @@ def main():
     parser.add_argument("--plans", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, default=Path("failures"), help="a folder")
+    parser.add_argument("--calls", action="store_true", help="single calls, on odder values")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.plans)
     counts = fuzz(
-        options.engine, seeds, options.keep, ordered=options.engine in {"polars", "pandas"}
+        options.engine,
+        seeds,
+        options.keep,
+        ordered=options.engine in {"polars", "pandas"},
+        draw=RandomCall if options.calls else RandomCase,
     )
     print(dict(counts))
     return counts["different"] > 0

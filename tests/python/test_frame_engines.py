@@ -68,7 +68,7 @@ def test_explain_names_each_native_kernel(name):
     plan = Plan().derive(n=col("x").str.len_chars() + 1)
     assert "native kernels" not in plan.explain(table, engine=name)
     hashed = plan.derive(digest=col("x").str.sha256()).explain(table, engine=name)
-    assert "native kernels\n  step 2: str.sha256" in hashed
+    assert "native kernels\n  step 2: `str.sha256`: it has no such hash" in hashed
 
 
 @both

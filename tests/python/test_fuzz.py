@@ -7,6 +7,7 @@ import pytest
 
 import fuzz
 from engine_fixtures import SLOW_ENGINES
+from random_calls import RandomCall
 from random_plans import RandomCase
 
 
@@ -17,6 +18,13 @@ def test_random_plans_give_what_the_native_engine_does(engine, engine_name, tmp_
     print(dict(counts))
     assert not counts["different"], f"the plans are in {tmp_path}"
     assert counts["same"] > plans / 2
+
+
+@pytest.mark.parametrize("name", ["polars", "pandas"])
+def test_random_calls_give_what_the_native_engine_does(name, tmp_path):
+    counts = fuzz.fuzz(name, range(300), tmp_path, draw=RandomCall)
+    assert not counts["different"], f"the plans are in {tmp_path}"
+    assert counts["same"] > 200
 
 
 @pytest.mark.parametrize(

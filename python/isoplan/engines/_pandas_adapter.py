@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from isoplan import _core
 from isoplan._tables import TextLayout, to_pyarrow
 from isoplan.engines._pandas_operations import OPERATIONS, array_of, comparable, group_ids
+from isoplan.engines._pandas_sequences import lengths_of, lists_of
 
 __all__ = ["LAYOUT", "NAME", "OPERATIONS", "STEPS", "VERSIONS", "describe", "load", "store"]
 
@@ -35,7 +36,9 @@ def _rows(frame: Frame) -> int:
 
 def _take(frame: Frame, rows: Any) -> Frame:
     """A negative row gives nulls."""
-    places = pa.array(rows, pa.int64(), mask=rows < 0)
+    if frame and len(rows) == _rows(frame) and np.array_equal(rows, np.arange(len(rows))):
+        return frame
+    places = pa.array(rows, pa.int64(), mask=rows < 0 if rows.min(initial=0) < 0 else None)
     return {name: _column(_values(frame, name).take(places)) for name in frame}
 
 
@@ -44,9 +47,19 @@ def _evaluate(frame: Frame, term: Any) -> Any:
         return term
     if term[0] == "column":
         return _values(frame, term[1])
+    if term[0] == "choose":
+        return _choose(frame, *term[1:])
     if term[0] == "kernel":
         return OPERATIONS["kernel"](term[1], store({name: frame[name] for name in term[2]}))
     return OPERATIONS[term[0]](*(_evaluate(frame, part) for part in term[1:]))
+
+
+def _choose(frame: Frame, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    holds = pc.coalesce(_evaluate(frame, condition), pa.scalar(value=False))
+    others = _evaluate(frame, otherwise)
+    if isinstance(others, pa.Array) and isinstance(holds, pa.Array) and not holds.true_count:
+        return others
+    return pc.if_else(holds, _evaluate(frame, chosen), others)
 
 
 def _derive(frame: Frame, name: str, term: Any) -> Frame:
@@ -75,8 +88,10 @@ def _order(keys: list[Any], descending: list[bool], nulls_last: list[bool]) -> A
 
 
 def _reduce(how: str, values: Any, ids: Any, groups: int) -> Any:
-    if how == "len":
+    if how == "len" or (how == "count" and not values.null_count):
         return pa.array(np.bincount(ids, minlength=groups))
+    if how == "list":  # Of rows that are in the order of their groups.
+        return lists_of(np.bincount(ids, minlength=groups), values)
     if how.startswith(("first", "last")):
         rows = np.arange(len(ids))
         if how.endswith("_value"):
@@ -85,11 +100,15 @@ def _reduce(how: str, values: Any, ids: Any, groups: int) -> Any:
         kept = rows[~pd.Index(ids[rows]).duplicated("first" if how[0] == "f" else "last")]
         chosen[ids[kept]] = kept
         return values.take(pa.array(chosen, mask=chosen < 0))
+    if how == "n_unique" and groups == 1:
+        return pa.array([len(pc.unique(comparable(values)).drop_null())])
     if how in {"count", "n_unique"}:
         counted = np.asarray(values.is_valid())
         if how == "n_unique":
             counted = counted & ~pd.Index(group_ids([pa.array(ids), values], len(ids))).duplicated()
         return pa.array(np.bincount(ids[counted], minlength=groups))
+    if how == "sum" and values.type == pa.float64():
+        return pa.array(np.bincount(ids, values.fill_null(0), groups), values.type)
     if len(ids) == 0:
         return pa.nulls(groups, values.type)
     function: Any = how.removeprefix("decimal_")
@@ -102,7 +121,8 @@ def _reduce(how: str, values: Any, ids: Any, groups: int) -> Any:
 
 def _group(frame: Frame, keys: list[str], measures: Measures) -> Frame:
     ids = _ids_of(frame, keys)
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(ids), prepend=-1))
+    highest = np.maximum.accumulate(ids if keys else ids[:0])
+    firsts = np.flatnonzero(highest != np.append(-1, highest[:-1]))
     groups = len(firsts) if keys else 1
     return _take({key: frame[key] for key in keys}, firsts) | {
         name: _column(_reduce(how, _values(frame, column), ids, groups))
@@ -131,8 +151,9 @@ def _join(left: Frame, right: Frame, *how: Any) -> Frame:
     ]
     split, rows = _rows(left), _rows(left) + _rows(right)
     ids = group_ids(both, rows)
-    for key in [] if nulls_equal else both:
-        ids = np.where(key.is_null(), -1 - np.arange(rows), ids)
+    for key in both:
+        if key.null_count and not nulls_equal:
+            ids = np.where(key.is_null(), -1 - np.arange(rows), ids)
     if kind in {"semi", "anti"}:
         matches = pd.Index(ids[:split]).isin(ids[split:])
         return _take(left, np.flatnonzero(matches == (kind == "semi")))
@@ -147,7 +168,7 @@ def _join(left: Frame, right: Frame, *how: Any) -> Frame:
 
 def _explode(frame: Frame, name: str) -> Frame:
     lists = _values(frame, name)
-    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    lengths = lengths_of(lists)
     rows = np.repeat(np.arange(len(lists)), np.maximum(lengths, 1))
     has_item = lengths[rows] > 0
     items = _take({name: _column(lists.flatten())}, np.where(has_item, has_item.cumsum() - 1, -1))

@@ -11,14 +11,20 @@ import pyarrow.compute as pc
 
 from isoplan import _core
 from isoplan._tables import to_pyarrow
+from isoplan.engines._pandas_sequences import SEQUENCES, lengths_of, translate
 
-_FALSE = pa.scalar(value=False)
 _BLANKS = " \t\n\v\f\r"
 _WHITE_SPACE = (
     _BLANKS + "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(8192, 8203)))
 )
 _INTEGER = r"\A[+-]?0*[0-9]{1,20}\z"
 _FLOAT = r"\A[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|(?i:inf|infinity|nan))\z"
+_UTF8 = (
+    r"\A([\x00-\x7f]|([\xc2-\xdf]|\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|"
+    r"([\xe1-\xec\xee\xef]|\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf])"
+    r"[\x80-\xbf])*\z"
+)
+_WIDE = pa.decimal128(38, 0)
 _DATE_PARTS = {
     "week": pc.iso_week,
     "weekday": lambda days: pc.day_of_week(days, count_from_zero=False),
@@ -32,18 +38,21 @@ def array_of(chunks: Any) -> Any:
 
 
 def comparable(values: Any) -> Any:
-    """Flat values that are equal where these are: one zero, one NaN, and codes for nested ones."""
+    """Flat values that are equal where these are: one zero, one NaN, and bytes for nested ones.
+
+    The bytes are ranks, so that two values sort alike whatever else their column holds.
+    """
     kind = values.type
     if pa.types.is_floating(kind):
         return pc.if_else(pc.is_nan(values), np.nan, pc.add(values.cast(pa.float64()), 0.0))
-    if pa.types.is_struct(kind):
-        return _where(values.is_valid(), pa.array(group_ids(values.flatten(), len(values))))
     if not pa.types.is_nested(kind):
         return values
-    items = values.flatten()
-    codes = group_ids([items], len(items)).astype(np.int64)
-    ends = pc.list_value_length(values).fill_null(0).to_numpy().cumsum(dtype=np.int64)
-    buffers = [None, pa.py_buffer(np.append(0, ends) * codes.itemsize), pa.py_buffer(codes)]
+    is_struct = pa.types.is_struct(kind)
+    parts = values.flatten() if is_struct else [values.flatten()]
+    ranks = np.array([pc.rank(comparable(part), tiebreaker="dense") for part in parts], ">u8")
+    lengths = np.full(len(values), len(parts)) if is_struct else lengths_of(values)
+    ends = np.append(0, lengths.cumsum(dtype=np.int64)) * ranks.itemsize
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(ranks.T.tobytes())]
     return _where(values.is_valid(), pa.Array.from_buffers(pa.large_binary(), len(values), buffers))
 
 
@@ -67,7 +76,10 @@ def _cells(cells: _core.Table) -> Any:
 
 
 def _cast(values: Any, kind: _core.Table) -> Any:
-    return pc.cast(values, _cells(kind).type, safe=False)
+    to = _cells(kind).type
+    if pa.types.is_decimal(to) and pa.types.is_integer(values.type):
+        values = values.cast(_WIDE)  # Arrow asks for room for any integer of the type.
+    return pc.cast(values, to, safe=False)
 
 
 def _if_floats(for_floats: Callable[..., Any], for_others: Callable[..., Any]) -> Any:
@@ -82,20 +94,43 @@ _less = _if_floats(
 )
 
 
+def _or_wide(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Arrow refuses what might pass 38 digits. Since it does not, it is told that there is one."""
+
+    def compute(a: Any, b: Any) -> Any:
+        if a.type != _WIDE:
+            return function(a, b)
+        return function(*(x.view(pa.decimal128(1, 0)) for x in _as_arrays(a, b))).view(_WIDE)
+
+    return compute
+
+
+def _as_arrays(*values: Any) -> list[Any]:
+    rows = next(len(x) for x in values if isinstance(x, pa.Array))
+    return [x if isinstance(x, pa.Array) else pa.repeat(x, rows) for x in values]
+
+
 def _floor_divide(a: Any, b: Any) -> Any:
+    if a.type == _WIDE:
+        # Arrow adds more places than the divisor claims digits.
+        a, b = (x.cast(pa.decimal256(38, 0)) for x in _as_arrays(a, b))
+        return pc.divide(a, b.view(pa.decimal256(1, 0))).cast(_WIDE, safe=False)
+    if isinstance(a, pa.Array) and isinstance(b, pa.Scalar) and (b.as_py() or 0) > 0:
+        # NumPy divides by a constant in vector registers.
+        valid, data = a.buffers()
+        numbers = np.frombuffer(data or b"", a.type.to_pandas_dtype(), a.offset + len(a))
+        buffers = [valid, pa.py_buffer(numbers // numbers.dtype.type(b.as_py()))]
+        return pa.Array.from_buffers(a.type, len(a), buffers, offset=a.offset)
     cut = pc.divide(a, b)
+    if pa.types.is_unsigned_integer(a.type):
+        return cut
     inexact = pc.not_equal(pc.multiply(cut, b), a)
     negative = pc.xor(pc.less(a, pa.scalar(0, a.type)), pc.less(b, pa.scalar(0, b.type)))
     return pc.subtract(cut, pc.and_(inexact, negative).cast(cut.type))
 
 
-def _on_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
-    def compute(a: Any, b: Any) -> Any:
-        with np.errstate(all="ignore"):
-            found = function(np.asarray(a), np.asarray(b))
-        return pa.array(found, mask=np.asarray(pc.or_(a.is_null(), b.is_null())))
-
-    return compute
+def _modulo(a: Any, b: Any) -> Any:
+    return pc.call_function("modulo", [a, b])
 
 
 def _on_decimals(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -107,10 +142,8 @@ def _on_decimals(function: Callable[..., Any]) -> Callable[..., Any]:
     return compute
 
 
-def _round(values: Any, mode: str, places: int = 0) -> Any:
-    return pc.round(
-        values, places, "half_to_even" if mode == "half_to_even" else "half_towards_infinity"
-    )
+def _round(values: Any, mode: str) -> Any:
+    return pc.round(values, 0, mode if mode == "half_to_even" else "half_towards_infinity")
 
 
 def _index_in(values: Any, items: _core.Table) -> Any:
@@ -122,48 +155,43 @@ def _where(condition: Any, values: Any) -> Any:
 
 
 def _parse_integer(text: Any, kind: _core.Table) -> Any:
-    wide = _where(pc.match_substring_regex(text, _INTEGER), text).cast(pa.decimal128(38, 0))
+    wide = _where(pc.match_substring_regex(text, _INTEGER), text).cast(_WIDE)
     number = _cast(wide, kind)
     return _where(pc.equal(number.cast(wide.type), wide), number)
 
 
-def _parse_float(text: Any) -> Any:
+def _parse_float(text: Any, kind: _core.Table) -> Any:
     # The cast is quick, but raises for any bad text, and takes "nan(1)".
     with contextlib.suppress(pa.ArrowInvalid):
-        numbers = text.cast(pa.float64())
+        numbers = _cast(text, kind)
         if not pc.any(pc.is_nan(numbers)).as_py():
             return numbers
     bare = pc.ascii_trim(text, _BLANKS)
-    return _where(pc.match_substring_regex(bare, _FLOAT), bare).cast(pa.float64())
+    return _cast(_where(pc.match_substring_regex(bare, _FLOAT), bare), kind)
 
 
-def _trim(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda x, characters: function(x, _WHITE_SPACE if characters is None else characters)
+def _trim(side: str) -> Callable[..., Any]:
+    def trim(text: Any, characters: str | None) -> Any:
+        given = _WHITE_SPACE if characters is None else characters
+        if (
+            isinstance(text, pa.Array)
+            and np.frombuffer(text.buffers()[2] or b"", "i1").min(initial=0) == 0
+        ):
+            return getattr(pc, f"ascii_{side}")(text, given.encode("ascii", "ignore"))
+        return getattr(pc, f"utf8_{side}")(text, given)
 
-
-def _replace_all(text: Any, pattern: str, pieces: list[str | int]) -> Any:
-    parts = (p.replace("\\", "\\\\") if isinstance(p, str) else f"\\{p}" for p in pieces)
-    return pc.replace_substring_regex(text, pattern, "".join(parts))
-
-
-def _item(lists: Any, places: Any) -> Any:
-    return lists.values.take(pc.add(lists.offsets[:-1].cast(pa.int64()), places))
-
-
-def _positions(starts: Any, stops: Any) -> Any:
-    lengths = np.asarray(stops) - np.asarray(starts)
-    offsets = np.concatenate([[0], lengths.cumsum()])
-    items = np.arange(offsets[-1]) + np.repeat(np.asarray(starts) - offsets[:-1], lengths)
-    return pa.LargeListArray.from_arrays(offsets, items)  # type: ignore[call-overload]
+    return trim
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(pc, name) for name in ("abs", "sqrt", "exp", "floor", "ceil", "add", "take")},
+    **{name: getattr(pc, name) for name in ("abs", "sqrt", "exp", "floor", "ceil", "take")},
+    **SEQUENCES,
     **{name: getattr(pc, name) for name in ("is_null", "is_nan", "coalesce")},
     "column": lambda name: name,
     "literal": lambda cells: _cells(cells)[0],
     "kernel": lambda code, table: _cells(code(table)),
     "cast": _cast,
+    "wrap": _cast,
     "and": pc.and_kleene,
     "or": pc.or_kleene,
     "not": pc.invert,
@@ -174,17 +202,20 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "gt": lambda a, b: _less(b, a),
     "le": lambda a, b: pc.invert(_less(b, a)),
     "ge": lambda a, b: pc.invert(_less(a, b)),
-    "choose": lambda condition, a, b: pc.if_else(pc.coalesce(condition, _FALSE), a, b),
     "is_in": lambda x, items: _where(x.is_valid(), _index_in(x, items).is_valid()),
     "lookup": lambda x, keys, found: _cells(found).take(_index_in(x, keys)),
     "pick": lambda items, places: _cells(items).take(places),
-    "sub": pc.subtract,
-    "mul": pc.multiply,
+    "count_up_to": lambda items, x: pc.call_function(
+        "search_sorted", [_cells(items), pc.add(x, 1)]
+    ).cast(pa.int64()),
+    "add": _or_wide(pc.add),
+    "sub": _or_wide(pc.subtract),
+    "mul": _or_wide(pc.multiply),
     "truediv": pc.divide,
     "floordiv": _floor_divide,
-    "mod": lambda a, b: pc.subtract(a, pc.multiply(_floor_divide(a, b), b)),
-    "float_floordiv": _on_numpy(np.floor_divide),
-    "float_mod": _on_numpy(np.mod),
+    "mod": _modulo,
+    "float_mod": _modulo,
+    "xor": pc.bit_wise_xor,
     "neg": pc.negate,
     "pow": pc.power,
     "log": pc.ln,
@@ -192,11 +223,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "decimal_add": _on_decimals(pc.add),
     "decimal_sub": _on_decimals(pc.subtract),
     "decimal_mul": _on_decimals(pc.multiply),
-    "decimal_round": lambda x, places, mode, kind: _cast(_round(x, mode, places), kind),
-    "decimal_widen": lambda x, kind: _cast(
-        x.cast(pa.decimal128(20, 0)) if pa.types.is_integer(x.type) else x, kind
-    ),
-    "unscaled": lambda x: x.view(pa.decimal128(38, 0)).cast(pa.int64()),
+    "digits": lambda x: x.view(_WIDE),
+    "with_point": lambda x, kind: x.view(_cells(kind).type),
     "strip_blanks": lambda x: pc.ascii_trim(x, _BLANKS),
     "parse_integer": _parse_integer,
     "parse_float": _parse_float,
@@ -205,9 +233,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "str.len_bytes": pc.binary_length,
     "str.to_lowercase": pc.ascii_lower,
     "str.to_uppercase": pc.ascii_upper,
-    "str.strip_chars": _trim(pc.utf8_trim),
-    "str.strip_chars_start": _trim(pc.utf8_ltrim),
-    "str.strip_chars_end": _trim(pc.utf8_rtrim),
+    "str.strip_chars": _trim("trim"),
+    "str.strip_chars_start": _trim("ltrim"),
+    "str.strip_chars_end": _trim("rtrim"),
     "str.pad_start": pc.utf8_lpad,
     "str.pad_end": pc.utf8_rpad,
     "str.split": pc.split_pattern,
@@ -219,19 +247,13 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "str.strip_suffix": lambda x, suffix: pc.if_else(
         pc.ends_with(x, suffix), pc.utf8_slice_codeunits(x, 0, -len(suffix) or None), x
     ),
-    "substring": lambda x, start, length: pc.utf8_slice_codeunits(x, start, start + length),
-    "concat": lambda a, separator, b: pc.binary_join_element_wise(a, b, separator),
-    "contains": pc.match_substring,
-    "matches": pc.match_substring_regex,
-    "extract": lambda x, pattern: pc.struct_field(pc.extract_regex(x, pattern), 0),
-    "replace_all": _replace_all,
-    "list.len": lambda x: pc.list_value_length(x).cast(pa.int64()),
-    "item": _item,
+    "is_ascii": pc.string_is_ascii,
+    "is_utf8": lambda x: pc.match_substring_regex(x, _UTF8),
+    "translate": lambda x, old, new: translate(x, _cells(old), _cells(new)),
     "struct": lambda *parts: pc.make_struct(
         *parts, field_names=[f"m{i}" for i in range(len(parts))]
     ),
     "member": pc.struct_field,
-    "positions": _positions,
     "running_sum": pc.cumulative_sum,
     "running_max": pc.cumulative_max,
     "later_min": lambda x: pc.cumulative_min(x[::-1])[::-1],

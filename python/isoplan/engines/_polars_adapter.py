@@ -2,6 +2,8 @@
 
 import operator
 from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -18,6 +20,10 @@ Measures = list[list[str]]
 
 # Our optimizer has already moved the filters and limits that may pass a check.
 _OPTIMIZATIONS = pl.QueryOptFlags(predicate_pushdown=False, simplify_expression=False)
+_UTF8_IN_HEX = (
+    r"\A([0-7].|(c[2-9a-f]|d.|e0[ab].|ed[89].|(e[1-9a-cef]|f0[9ab].|f[1-3][89ab].|f48.)[89ab].)"
+    r"[89ab].)*\z"
+)
 
 
 def _series(cells: _core.Table) -> pl.Series:
@@ -44,11 +50,16 @@ def _strip_blanks(text: pl.Expr) -> pl.Expr:
     return text.str.strip_chars(" \t\n\v\f\r")
 
 
-def _parse_float(text: pl.Expr) -> pl.Expr:
+def _parse_float(text: pl.Expr, kind: _core.Table) -> pl.Expr:
     # Stripping costs more than parsing, so only the texts that fail are stripped.
-    number = text.cast(pl.Float64, strict=False)
+    number = _cast(text, kind)
     failed = pl.when(number.is_null()).then(text)
-    return pl.coalesce(number, _strip_blanks(failed).cast(pl.Float64, strict=False))
+    return pl.coalesce(number, _cast(_strip_blanks(failed), kind))
+
+
+def _with_point(digits: pl.Expr, kind: _core.Table) -> pl.Expr:
+    scale = _series(kind).dtype.scale  # type: ignore[attr-defined]
+    return _cast(digits * pl.lit(Decimal(f"1e-{scale}")), kind)
 
 
 def _kernel(code: Callable[[Any], _core.Table], names: list[str], kind: _core.Table) -> pl.Expr:
@@ -69,11 +80,12 @@ OPERATIONS: dict[str, Callable[..., pl.Expr]] = {
     **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
     **{
         name: getattr(pl.Expr, name)
-        for name in ("is_null", "is_nan", "sqrt", "exp", "log", "floor", "ceil")
+        for name in ("is_null", "is_nan", "sqrt", "exp", "log", "floor", "ceil", "xor")
     },
     "column": pl.col,
     "literal": _literal,
     "cast": _cast,
+    "wrap": lambda x, kind: x.cast(_series(kind).dtype, wrap_numerical=True),
     "kernel": _kernel,
     "and": operator.and_,
     "or": operator.or_,
@@ -84,15 +96,16 @@ OPERATIONS: dict[str, Callable[..., pl.Expr]] = {
     "is_in": lambda x, items: x.is_in(_series(items).implode()),
     "lookup": lambda x, keys, found: x.replace_strict(_series(keys), _series(found), default=None),
     "pick": lambda items, place: pl.lit(_series(items)).gather(place),
+    "count_up_to": lambda items, x: pl.lit(_series(items)).search_sorted(x, "right"),
+    "float_bits": lambda x: x.reinterpret(dtype=pl.Int64),
     "truediv": lambda a, b: a / _varying(b, a),
     "pow": lambda a, b: a ** _varying(b, a),
     "round": lambda x, mode: x.round(0, mode),
     "decimal_add": lambda a, b, kind=None: a + b if kind is None else _cast(a + b, kind),
     "decimal_sub": lambda a, b, kind: _cast(a - b, kind),
     "decimal_mul": lambda a, b, kind: _cast(_cast(a, kind) * b, kind),
-    "decimal_round": lambda x, places, mode, kind: _cast(x.round(places, mode), kind),
-    "decimal_widen": _cast,
-    "unscaled": lambda x: x.to_physical().cast(pl.Int64),
+    "digits": lambda x: x.to_physical().cast(pl.Decimal(38, 0)),
+    "with_point": _with_point,
     "strip_blanks": _strip_blanks,
     "parse_integer": lambda x, kind: _cast(x.cast(pl.Int128, strict=False), kind),
     "parse_float": _parse_float,
@@ -100,25 +113,36 @@ OPERATIONS: dict[str, Callable[..., pl.Expr]] = {
     "str.len_chars": lambda x: x.str.len_chars().cast(pl.Int64),
     "str.len_bytes": lambda x: x.str.len_bytes().cast(pl.Int64),
     **{
-        f"str.{name}{suffix}": lambda x, *args, name=name: getattr(x.str, name)(*args)
-        for suffix, names in {
-            "": "to_lowercase to_uppercase strip_chars strip_chars_start strip_chars_end pad_start "
-            "pad_end split starts_with ends_with strip_prefix strip_suffix",
-            "_each": "starts_with ends_with strip_prefix strip_suffix",
-        }.items()
-        for name in names.split()
+        f"str.{name}": lambda x, *args, name=name: getattr(x.str, name)(*args)
+        for name in (
+            *(
+                "to_lowercase",
+                "to_uppercase",
+                "strip_chars",
+                "strip_chars_start",
+                "strip_chars_end",
+            ),
+            *("pad_start", "pad_end", "split"),
+            *("starts_with", "ends_with", "strip_prefix", "strip_suffix"),
+        )
     },
+    "is_ascii": lambda x: x.str.len_bytes() == x.str.len_chars(),
+    "is_utf8": lambda x: x.bin.encode("hex").str.contains(_UTF8_IN_HEX),
+    "translate": lambda x, old, new: x.str.replace_many(
+        _series(old).to_list(), _series(new).to_list()
+    ),
     "substring": lambda x, start, length: x.str.slice(start, length),
     "substring_each": lambda x, start, length: x.str.slice(start, length),
-    "concat": lambda a, separator, b: pl.concat_str(a, separator, b),
+    "concat": pl.concat_str,
     "contains": lambda x, word: x.str.contains(word, literal=True),
-    "contains_each": lambda x, word: x.str.contains(word, literal=True),
     "matches": lambda x, pattern: x.str.contains(pattern),
     "count_matches": lambda x, pattern: x.str.count_matches(pattern).cast(pl.Int64),
     "extract": lambda x, pattern: x.str.extract(pattern),
-    "extract_optional": lambda x, pattern: x.str.extract(pattern),
+    "groups": lambda x, pattern: x.str.extract_groups(pattern),
     "replace_first": lambda x, pattern, pieces: x.str.replace(pattern, _replacement(pieces)),
     "replace_all": lambda x, pattern, pieces: x.str.replace_all(pattern, _replacement(pieces)),
+    "list": pl.list,
+    "concat_lists": pl.concat_list,
     "list.len": lambda x: x.list.len().cast(pl.Int64),
     "item": lambda x, place: x.list.get(place, null_on_oob=True),
     "has_item": lambda x, item: x.list.contains(item),
@@ -135,6 +159,7 @@ OPERATIONS: dict[str, Callable[..., pl.Expr]] = {
 
 _REDUCTIONS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     **{name: getattr(pl.Expr, name) for name in ("sum", "min", "max", "first", "last")},
+    "list": lambda x: x,
     "decimal_sum": pl.Expr.sum,
     "len": lambda _: pl.len().cast(pl.Int64),
     "count": lambda x: x.count().cast(pl.Int64),
@@ -153,7 +178,7 @@ def _measures(measures: Measures) -> list[pl.Expr]:
     return [_REDUCTIONS[how](pl.col(column)).alias(name) for name, how, column in measures]
 
 
-def _group(frame: Frame, keys: list[str], measures: Measures) -> Frame:
+def _group(frame: Frame, keys: list[str], measures: Measures, *, ordered: bool = True) -> Frame:
     if not keys:
         return frame.select(_measures(measures))
     # Polars may show any of the equal keys, such as -0.0 for 0.0.
@@ -161,7 +186,7 @@ def _group(frame: Frame, keys: list[str], measures: Measures) -> Frame:
     vague = [key for key in keys if schema[key].is_float() or schema[key].is_nested()]
     by = [pl.col(key).alias(f"{key}_key" if key in vague else key) for key in keys]
     firsts = [pl.col(key).first() for key in vague]
-    return frame.group_by(by, maintain_order=True).agg(*firsts, *_measures(measures))
+    return frame.group_by(by, maintain_order=ordered).agg(*firsts, *_measures(measures))
 
 
 def _spread(frame: Frame, keys: list[str], measures: Measures) -> Frame:
@@ -177,7 +202,7 @@ def _spread(frame: Frame, keys: list[str], measures: Measures) -> Frame:
     return frame.with_columns(pl.when(shared).then(numbers).otherwise(0).alias(name))
 
 
-def _join(left: Frame, right: Frame, *how: Any) -> Frame:
+def _join(left: Frame, right: Frame, *how: Any, ordered: bool = True) -> Frame:
     kind, keys, right_keys, nulls_equal = how
     if kind == "cross":
         return left.join(right, how=kind, maintain_order="left_right")
@@ -188,7 +213,7 @@ def _join(left: Frame, right: Frame, *how: Any) -> Frame:
         right_on=right_keys,
         nulls_equal=nulls_equal,
         coalesce=False,
-        maintain_order="left_right",
+        maintain_order="left_right" if ordered else "none",
     )
 
 
@@ -258,4 +283,6 @@ STEPS: dict[str, Callable[..., Frame]] = {
     "group": _group,
     "spread": _spread,
     "join": _join,
+    "group_unordered": partial(_group, ordered=False),
+    "join_unordered": partial(_join, ordered=False),
 }

@@ -8,6 +8,7 @@
 #include "isoplan/cli/binding.h"
 #include "isoplan/cli/outputs.h"
 #include "isoplan/cli/terminal.h"
+#include "isoplan/engine/kernel_table.h"
 #include "isoplan/engine/support.h"
 #include "isoplan/io/location.h"
 #include "isoplan/native/native_engine.h"
@@ -219,6 +220,11 @@ void list_engines(const Arguments& arguments, const Engines& engines, Report& re
       if (engine != entry->name) continue;
       limits.emplace_back(Value::Object{{"feature", feature}, {"reason", reason}});
       if (shows_limits) report.result += format("{:<10}refuses {}: {}\n", "", feature, reason);
+    }
+    for (const KernelUse& use : kernel_uses()) {
+      if (use.engine == entry->name)
+        report.result +=
+            format("{:<10}calls a native kernel for {}: {}\n", "", use.calls, use.reason);
     }
     listed.push_back(std::move(about.set("limits", std::move(limits))));
   }

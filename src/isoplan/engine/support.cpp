@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "isoplan/engine/kernel_table.h"
 #include "isoplan/expr/function.h"
 #include "isoplan/ir/graph.h"
 #include "isoplan/types/format.h"
@@ -108,7 +109,7 @@ std::string support_matrix() {
       text += find_limit(engine, feature) ? " no |" : " yes |";
     text += '\n';
   }
-  return text + reasons;
+  return text + reasons + kernel_section();
 }
 
 }  // namespace isoplan

@@ -8,7 +8,6 @@ constexpr std::string_view kEngines[] = {"native", "polars",   "pandas",
 
 constexpr EngineLimit kLimits[] = {
     // Polars
-    {"polars", "maps as keys", "it compares their entries in order"},
     {"polars", "totals of decimals near 38 digits", "it cannot tell whether they overflow"},
     {"polars", "statistics over very wide window frames",
      "`var`, `std`, `corr`, `quantile` and `n_unique` copy each frame, up to 50 million rows in "
@@ -17,7 +16,6 @@ constexpr EngineLimit kLimits[] = {
      "it finds their bounds in Int64"},
 
     // pandas
-    {"pandas", "maps as keys", "it compares their entries in order"},
     {"pandas", "totals of decimals near 38 digits", "it cannot tell whether they overflow"},
     {"pandas", "statistics over very wide window frames",
      "`var`, `std`, `corr`, `quantile` and `n_unique` copy each frame, up to 50 million rows in "

@@ -5,6 +5,7 @@
 #include "isoplan/engine/faults.h"
 #include "isoplan/expr/function.h"
 #include "isoplan/frames/functions/formula.h"
+#include "isoplan/frames/functions/nested.h"
 
 namespace isoplan::frames {
 namespace {
@@ -190,8 +191,8 @@ Reduced reduce_call(Sheet& sheet, const Expr& call, const std::vector<Term>& ope
     return {call.type().is_float() ? float_extreme(call, values, reduce) : reduce(name, values)};
   if (name != "count" && name != "n_unique")
     throw unknown_function(sheet.pass().library.name(), name);
-  if (name == "n_unique") require_key(sheet.pass(), call.operands()[0].type());
-  return {reduce(name, values)};
+  return {
+      reduce(name, name == "count" ? values : key_of(sheet, values, call.operands()[0].type()))};
 }
 
 Term checked(Sheet& sheet, const Reduced& reduced, const Expr& call, const std::string& name) {
@@ -239,7 +240,7 @@ Names aggregate(Rows& rows, const Names& keys, const std::vector<NamedExpr>& agg
             : reduce_call(sheet, call, operands, request));
   }
   if (measures.empty() && keys.empty()) request("len", truth(true));
-  sheet.group(keys, measures);
+  sheet.group_loosely(keys, measures);
   Names columns;
   for (size_t i = 0; i < results.size(); ++i)
     columns.push_back(checked(sheet, results[i], aggregates[i].expr, aggregates[i].name).name());

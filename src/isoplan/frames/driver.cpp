@@ -12,6 +12,7 @@
 #include "isoplan/expr/function.h"
 #include "isoplan/frames/aggregates.h"
 #include "isoplan/frames/joins.h"
+#include "isoplan/frames/shortcuts.h"
 #include "isoplan/frames/storage.h"
 #include "isoplan/io/read_columns.h"
 #include "isoplan/ir/graph.h"
@@ -29,6 +30,10 @@ std::vector<ir::NodePtr> roots_of(const Job& job) {
   roots.reserve(job.outputs.size());
   for (const Job::Output& output : job.outputs) roots.push_back(output.node);
   return roots;
+}
+
+Expr bound(std::string_view name, std::vector<Expr> args, const Type& type) {
+  return Expr::bound_call(functions().at(name), std::move(args), type, true);
 }
 
 class Driver {
@@ -66,6 +71,11 @@ class Driver {
     for (const ir::NodePtr& node : order) {
       for (const ir::NodePtr& input : node->inputs) ++users_[input.get()];
     }
+    for (const ir::NodePtr& node : order) {
+      for (const ir::NodePtr& input : node->inputs) {
+        if (users_[input.get()] == 1) readers_[input.get()] = node.get();
+      }
+    }
     double finished = 0;
     for (const ir::NodePtr& node : order) {
       if (job_.resources.poll) job_.resources.poll();
@@ -94,7 +104,10 @@ class Driver {
                          node.as<ir::Join>() || node.as<ir::Explode>() || node.as<ir::Assert>() ||
                          node.as<ir::Observe>() || node.as<ir::Window>();
     if (!streams) rows.sheet.count_rows_from(node.origin.step);
-    if (!node.as<ir::Observe>()) rows.sheet.keep(rows.columns);
+    Names kept = rows.columns;
+    if (rows.wanted) kept.push_back(rows.wanted->name());
+    if (!node.as<ir::Observe>()) rows.sheet.keep(kept);
+    if (users_[&node] > 1) rows.sheet.restore_order();
     if (users_[&node] > 1 || pass_.mode == Mode::Careful) rows.sheet.hold();
     for (const std::string& function : std::exchange(pass_.kernels, {}))
       kernels_ += format("  step {}: {}\n", node.origin.step, function);
@@ -125,9 +138,12 @@ class Driver {
     is_fetching_ = false;
     const Names names = names_for(node.schema);
     Library& library = pass_.library;
-    return {{pass_, library.load(to_storage(*table, node.schema, names, library.layout()))},
-            node.schema,
-            names};
+    const TablePtr stored = to_storage(*table, node.schema, names, library.layout());
+    Rows rows{{pass_, library.load(stored)}, node.schema, names};
+    for (size_t i = 0; pass_.mode != Mode::Dry && i < names.size(); ++i) {
+      if (stored->column(static_cast<int>(i))->null_count() == 0) rows.complete.insert(names[i]);
+    }
+    return rows;
   }
 
   Rows compute(const ir::Node& node, const ir::Scan& scan) {
@@ -175,7 +191,10 @@ class Driver {
 
   Rows compute(const ir::Node& node, const ir::Filter& filter) {
     Rows rows = input(node);
-    const Term condition = rows.sheet.add(Evaluator(rows).evaluate(filter.predicate));
+    const Term own = Evaluator(rows).evaluate(filter.predicate);
+    const Term condition = rows.sheet.add(rows.wanted ? *rows.wanted && own : own);
+    rows.wanted = can_wait(node, readers_) ? std::optional(condition) : std::nullopt;
+    if (rows.wanted) return rows;
     Names needed = rows.columns;
     needed.push_back(condition.name());
     rows.sheet.keep(needed);
@@ -185,8 +204,23 @@ class Driver {
 
   Rows compute(const ir::Node& node, const ir::Aggregate& op) {
     Rows rows = input(node);
-    Names columns = rows.keys(op.keys);
-    const Names results = aggregate(rows, columns, op.aggregates);
+    const Names keys = rows.keys(op.keys);
+    Names columns = keys;
+    std::vector<NamedExpr> calls = op.aggregates;
+    // A group shows its first row's key, and not the column that stands for it.
+    std::vector<size_t> stand_ins;
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (keys[i] == rows.name_of(op.keys[i])) continue;
+      const Expr key = Expr::bound_column(rows.schema.at(op.keys[i]));
+      calls.push_back(
+          {"", bound("first", {key, Expr::bound_literal(false, TypeId::Boolean)}, key.type())});
+      stand_ins.push_back(i);
+    }
+    Names results = aggregate(rows, keys, calls);
+    for (size_t i = 0; i < stand_ins.size(); ++i)
+      columns[stand_ins[i]] = results[op.aggregates.size() + i];
+    results.resize(op.aggregates.size());
+    rows.unique = columns;
     columns.insert(columns.end(), results.begin(), results.end());
     rows.columns = std::move(columns);
     return rows;
@@ -194,7 +228,7 @@ class Driver {
 
   Rows compute(const ir::Node& node, const ir::Window& window) {
     Rows rows = input(node);
-    add_window(rows, window);
+    if (!number_unique_rows(node, readers_, rows)) add_window(rows, window);
     return rows;
   }
 
@@ -216,7 +250,12 @@ class Driver {
     Rows rows = input(node);
     std::vector<SortColumn> keys;
     keys.reserve(sort.keys.size());
-    for (const auto& [name, order] : sort.keys) keys.push_back({rows.name_of(name), order});
+    Names names;
+    for (const auto& [name, order] : sort.keys) {
+      keys.push_back({rows.name_of(name), order});
+      names.push_back(name);
+    }
+    if (rows.differ_in(names)) rows.sheet.forget_order();
     rows.sheet.sort(keys);
     if (sort.limit) rows.sheet.slice(0, sort.limit);
     return rows;
@@ -236,6 +275,7 @@ class Driver {
     if (once.empty()) once.insert(rows.sheet.add(truth(true)).name());
     rows.sheet.apply("distinct", {plain(Names(once.begin(), once.end())),
                                   plain(kKept[static_cast<size_t>(distinct.keep)])});
+    rows.unique = keys;
     return rows;
   }
 
@@ -246,12 +286,14 @@ class Driver {
     const std::string lists = std::exchange(items, pass_.new_name());
     rows.sheet.apply("derive", {plain(items), column(lists)});
     rows.sheet.keep(rows.columns);
+    rows.unique.reset();
     rows.sheet.apply("explode", {plain(items)});
     return rows;
   }
 
   Rows compute(const ir::Node& node, const ir::Assert& assertion) {
     Rows rows = input(node);
+    if (is_certain(assertion.condition, rows)) return rows;
     rows.sheet.reject(
         !is_true(Evaluator(rows).evaluate(assertion.condition)), [&](const Sheet& row) {
           Diagnostic failure = assertion.failure;
@@ -268,6 +310,7 @@ class Driver {
 
   Rows compute(const ir::Node& node, const ir::Observe& observe) {
     Rows rows = input(node);
+    if (observe.hash || observe.order_hash) rows.sheet.restore_order();
     rows.sheet.hold();
     Observation& seen = result_.observations[observe.name];
     measure(rows, observe, seen);
@@ -277,9 +320,6 @@ class Driver {
 
   void measure(Rows rows, const ir::Observe& observe, Observation& seen) {
     std::vector<NamedExpr> calls;
-    const auto bound = [](std::string_view name, std::vector<Expr> args, const Type& type) {
-      return Expr::bound_call(functions().at(name), std::move(args), type, true);
-    };
     const Expr unknown = Expr::bound_literal({}, TypeId::Boolean);
     calls.push_back({"", bound("len", {}, TypeId::Int64)});
     for (const Expr& condition : observe.counts) {
@@ -333,6 +373,7 @@ class Driver {
   Fetched& fetched_;
   bool is_fetching_ = false;
   std::unordered_map<const ir::Node*, int> users_;
+  Readers readers_;
   std::unordered_map<const ir::Node*, Rows> done_;
   std::string kernels_;
   JobResult result_;

@@ -4,18 +4,13 @@
 
 #include "isoplan/expr/function.h"
 #include "isoplan/frames/functions/formula.h"
+#include "isoplan/frames/functions/nested.h"
 #include "isoplan/frames/storage.h"
 #include "isoplan/native/native_engine.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::frames {
 namespace {
-
-bool has_map(const Type& type) {
-  return type.is(TypeId::Map) ||
-         (type.is_nested() && std::any_of(type.children().begin(), type.children().end(),
-                                          [](const Field& part) { return has_map(part.type); }));
-}
 
 // One call, on its native kernel, over columns of a sheet.
 class KernelCall {
@@ -75,17 +70,18 @@ class KernelCall {
 
 }  // namespace
 
-void require_key(const Pass& pass, const Type& type) {
-  if (has_map(type)) throw pass.refusal("maps as keys");
+Names Rows::keys(const Names& names) {
+  Names found;
+  for (const std::string& name : names)
+    found.push_back(key_of(sheet, column(name_of(name)), schema.at(name).type).name());
+  return found;
 }
 
-Names Rows::keys(const Names& names) const {
-  Names found;
-  for (const std::string& name : names) {
-    require_key(sheet.pass(), schema.at(name).type);
-    found.push_back(name_of(name));
-  }
-  return found;
+bool Rows::differ_in(const Names& names) const {
+  return unique && std::ranges::all_of(*unique, [&](const std::string& key) {
+           return std::ranges::any_of(
+               names, [&](const std::string& name) { return name_of(name) == key; });
+         });
 }
 
 Term Evaluator::evaluate(const Expr& expr, std::string_view target) {
@@ -134,24 +130,14 @@ Term Evaluator::visit_when(const Expr& call, const Branch& branch) {
   return result;
 }
 
-bool Evaluator::is_known(const Term& term) const {
-  return term.op.empty() || (rows_.sheet.pass().library.knows(term.op) &&
-                             std::all_of(term.args.begin(), term.args.end(),
-                                         [&](const Term& arg) { return is_known(arg); }));
-}
-
 Term Evaluator::compute(const Expr& call, const std::vector<Term>& operands, const Branch& branch) {
   Sheet& sheet = rows_.sheet;
-  const bool compares_maps = !operands.empty() && has_map(call.operands()[0].type()) &&
-                             !call.is_call("is_null") && !call.is_call("is_not_null") &&
-                             call.type().is(TypeId::Boolean);
-  Formula formula(call, operands, sheet.pass());
-  if (compares_maps || !formula.write() ||
-      !std::all_of(formula.steps.begin(), formula.steps.end(),
-                   [&](const auto& step) { return is_known(step.second); }))
-    return use_kernel(call, operands, branch);
+  Formula formula(sheet, call, operands);
+  const MaybeTerm result = formula.write();
+  if (const KernelUse* use = formula.kernel)
+    sheet.pass().kernels.insert(format("{}: {}", use->calls, use->reason));
+  if (!result) return use_kernel(call, operands, branch);
 
-  for (const auto& [name, term] : formula.steps) sheet.apply("derive", {plain(name), term});
   if (formula.bad && can_fail(call)) {
     sheet.reject(branch ? *branch && *formula.bad : *formula.bad, [&](Sheet row) {
       try {
@@ -162,20 +148,16 @@ Term Evaluator::compute(const Expr& call, const std::vector<Term>& operands, con
       return internal_error(format("`{}` rejected a good value", call.function().name));
     });
   }
-  if (!formula.beyond) return formula.result;
+  if (!formula.beyond) return *result;
   std::vector<Term> rest = operands;
   rest[0] = sheet.add(only(*formula.beyond, operands[0], call.operands()[0].type()));
-  return sheet.add(choose(*formula.beyond, use_kernel(call, rest, branch), formula.result));
+  return sheet.add(choose(*formula.beyond, use_kernel(call, rest, branch), *result));
 }
 
 Term Evaluator::use_kernel(const Expr& call, const std::vector<Term>& operands,
                            const Branch& branch) {
   Sheet& sheet = rows_.sheet;
   Pass& pass = sheet.pass();
-  pass.kernels.insert(call.is_call("cast")
-                          ? format("cast from {} to {}", call.operands()[0].type().to_string(),
-                                   call.type().to_string())
-                          : call.function().name);
   const KernelCall kernel(sheet, call, operands, can_fail(call) ? branch : std::nullopt);
   if (pass.mode == Pass::Mode::Careful) {
     sheet.hold();

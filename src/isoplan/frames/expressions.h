@@ -6,17 +6,19 @@
 
 namespace isoplan::frames {
 
-// Refuses a type that the library would group or join in another way.
-void require_key(const Pass& pass, const Type& type);
-
 // A node's rows: a sheet, and its name for each column of the schema.
 struct Rows {
   Sheet sheet;
   Schema schema;
   Names columns;
+  std::set<std::string> complete;  // Columns that are known to have no nulls.
+  std::optional<Names> unique;     // Columns that are known to tell any two rows apart.
+  std::optional<Term> wanted;      // The condition of filters that wait for a later one.
 
   const std::string& name_of(std::string_view name) const { return columns[schema.index(name)]; }
-  Names keys(const Names& names) const;
+  // Columns to group or join by, which stand for these.
+  Names keys(const Names& names);
+  bool differ_in(const Names& names) const;
 };
 
 // Computes bound scalar expressions as columns of a sheet. Each call gets a column of its own, so
@@ -38,7 +40,6 @@ class Evaluator {
   Term compute(const Expr& call, const std::vector<Term>& operands, const Branch& branch);
   Term use_kernel(const Expr& call, const std::vector<Term>& operands, const Branch& branch);
   Error locate(const Error& error, const Expr& call, const Sheet& row) const;
-  bool is_known(const Term& term) const;
 
   Rows& rows_;
   std::string target_;

@@ -34,7 +34,7 @@ void require_unique(const ir::Node& node, size_t side, Rows& rows, const Names& 
   rows.sheet.reject(repeats, [&](const Sheet& row) {
     Names values;
     for (size_t i = 0; i < keys.size(); ++i) {
-      const Value value = row.first(column(keys[i]), rows.schema.at(names[i]).type);
+      const Value value = row.first(column(rows.name_of(names[i])), rows.schema.at(names[i]).type);
       values.push_back(value.is_null() ? "null" : value.to_text());
     }
     Diagnostic fault = repeated_join_key(node, side);
@@ -71,6 +71,11 @@ JoinCounts count_matches(Sheet left, const Names& left_keys, Sheet right, const 
 
 Rows join_rows(const ir::Node& node, Rows left, Rows right, JoinCounts* counts) {
   const ir::Join& spec = *node.as<ir::Join>();
+  // A left row then has one match at most, so the order of the right rows cannot show.
+  const bool is_lookup = (spec.how == How::Inner || spec.how == How::Left) &&
+                         !spec.right_keys.empty() &&
+                         (spec.right_unique || right.differ_in(spec.right_keys));
+  if (is_lookup) right.sheet.forget_order();
   rename(right, names_for(right));
   if (spec.right_unique) require_unique(node, 1, right, spec.right_keys);
   if (spec.left_unique) require_unique(node, 0, left, spec.left_keys);
@@ -97,11 +102,16 @@ Rows join_rows(const ir::Node& node, Rows left, Rows right, JoinCounts* counts) 
     if (spec.how == How::Right) sheet.filter(!is_null(right_rows));
     sheet.sort({{left_rows.name()}, {right_rows.name()}});
     sheet.count_rows_from(node.origin.step);
+  } else if (is_lookup) {
+    sheet.join_loosely(right.sheet, spec.how == How::Left ? "left" : "inner", left_keys, right_keys,
+                       spec.nulls_equal);
   } else {
     constexpr const char* kNames[] = {"inner", "left", "", "", "semi", "anti", "cross"};
     sheet.join(right.sheet, kNames[static_cast<size_t>(spec.how)], left_keys, right_keys,
                spec.nulls_equal);
   }
+  if (!is_lookup) left.unique.reset();
+  left.complete.clear();
   if (spec.how != How::Semi && spec.how != How::Anti)
     left.columns.insert(left.columns.end(), right.columns.begin(), right.columns.end());
   return left;
@@ -115,7 +125,7 @@ Rows concatenate(std::vector<Rows> parts) {
     if (&part != &parts.front()) others.push_back(part.sheet);
   }
   parts.front().sheet.apply("concat", {}, others);
-  return std::move(parts.front());
+  return {parts.front().sheet, parts.front().schema, parts.front().columns};
 }
 
 }  // namespace isoplan::frames

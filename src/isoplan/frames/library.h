@@ -14,6 +14,7 @@ class Library {
   virtual std::string name() const = 0;
   virtual Value::Object versions() const = 0;
   virtual TextLayout layout() const = 0;
+  // Whether it has a column or frame operation that the driver can do without.
   virtual bool knows(const std::string& op) const = 0;
 
   virtual Handle load(const TablePtr& table) = 0;

@@ -12,6 +12,8 @@ namespace {
 
 // Lazy libraries plan a query recursively, and in more than linear time.
 constexpr size_t kLongestQuery = 500;
+// With fewer right rows, a join keeps its order for less than a sort would cost.
+constexpr int64_t kLargeLookup = 100'000;
 
 Term listed(const std::vector<Measure>& measures) {
   Value::List list;
@@ -36,14 +38,25 @@ Error Pass::refusal(std::string_view feature) const {
 
 void Sheet::apply(const char* operation, const std::vector<Term>& arguments,
                   const std::vector<Sheet>& others) {
+  constexpr std::string_view kRowWise[] = {"derive", "select", "drop", "filter", "guard", "need"};
+  if (std::ranges::count(kRowWise, operation) == 0) restore_order();
   std::vector<Handle> frames{frame_};
-  for (const Sheet& other : others) {
+  for (Sheet other : others) {
+    other.restore_order();
     frames.push_back(other.frame_);
     needs_every_row_ |= other.needs_every_row_;
     pending_ = std::max(pending_, other.pending_);
   }
   frame_ = pass_->library.apply(operation, frames, arguments);
   if (++pending_ > kLongestQuery) hold();
+}
+
+bool Sheet::may_lose_order() const {
+  return pass_->mode != Pass::Mode::Careful && pass_->library.knows("join_unordered");
+}
+
+void Sheet::restore_order() {
+  if (const auto places = std::exchange(order_, std::nullopt)) sort({{*places}});
 }
 
 void Sheet::hold() {
@@ -74,6 +87,7 @@ Term Sheet::spread(const Names& keys, const std::string& reduction, const Term& 
 void Sheet::keep(const Names& names) {
   Names kept = distinct(names);
   if (places_) kept.push_back(*places_);
+  if (order_) kept.push_back(*order_);
   if (kept.empty()) kept.push_back(add_positions().name());
   apply("select", {plain(kept), plain(kept)});
 }
@@ -86,6 +100,7 @@ void Sheet::drop(const std::vector<Term>& columns) {
 
 void Sheet::rename(const Names& names, const Names& new_names) {
   forget_rows();
+  restore_order();
   apply("select", {plain(names), plain(new_names)});
 }
 
@@ -123,6 +138,11 @@ void Sheet::slice(int64_t start, std::optional<int64_t> stop) {
 
 void Sheet::group(const Names& keys, const std::vector<Measure>& measures) {
   forget_rows();
+  const auto counts = [](const Measure& measure) {
+    return measure.reduction == "len" || measure.reduction == "count" ||
+           measure.reduction == "n_unique";
+  };
+  if (keys.empty() && std::ranges::all_of(measures, counts)) forget_order();
   apply("group", {plain(distinct(keys)), listed(measures)});
 }
 
@@ -133,8 +153,29 @@ void Sheet::join(Sheet right, const char* how, const Names& keys, const Names& r
   apply("join", {plain(how), plain(keys), plain(right_keys), plain(nulls_equal)}, {right});
 }
 
+void Sheet::group_loosely(const Names& keys, std::vector<Measure> measures) {
+  if (keys.empty() || !may_lose_order()) return group(keys, measures);
+  measures.push_back({pass_->new_name(), "min", add_positions().name()});
+  apply("group_unordered", {plain(distinct(keys)), listed(measures)});
+  order_ = measures.back().name;
+}
+
+void Sheet::join_loosely(Sheet right, const char* how, const Names& keys, const Names& right_keys,
+                         bool nulls_equal) {
+  const bool may_pay = may_lose_order() && pass_->mode == Pass::Mode::Quick;
+  if (may_pay) right.hold();
+  if (!may_pay || right.total("len", column(right_keys.front())) < kLargeLookup)
+    return join(std::move(right), how, keys, right_keys, nulls_equal);
+  if (needs_every_row_) hold();
+  const std::string places = order_ ? *std::exchange(order_, std::nullopt) : add_positions().name();
+  apply("join_unordered", {plain(how), plain(keys), plain(right_keys), plain(nulls_equal)},
+        {right});
+  order_ = places;
+}
+
 TablePtr Sheet::table(const Names& names, const Schema& schema, TextLayout layout) const {
   Sheet narrow = *this;
+  narrow.restore_order();
   narrow.keep(names);
   return from_storage(*pass_->library.store(narrow.frame_), names, schema, layout);
 }

@@ -18,7 +18,7 @@ struct Pass {
   Library& library;
   Mode mode;
   size_t names = 0;
-  std::set<std::string> kernels;  // The functions that went to a native kernel.
+  std::set<std::string> kernels;  // What went to a native kernel, and why.
 
   std::string new_name();
   // The error for something that the support table lists.
@@ -31,8 +31,8 @@ struct SortColumn {
 };
 
 // A reduction of each group's values: len, count, n_unique, sum, decimal_sum, min, max, first,
-// last, first_value or last_value (which skip nulls). Spread over rows, it may also be `position`,
-// the row's place from 0 in its group, or `place`, that of its value in rising order.
+// last, first_value or last_value (which skip nulls), or list. Spread over rows, it may also be
+// `position`, the row's place from 0 in its group, or `place`, that of its value in rising order.
 struct Measure {
   std::string name;
   std::string reduction;
@@ -64,6 +64,14 @@ class Sheet {
   // Inner, left, semi, anti and cross joins follow the left rows, then the right.
   void join(Sheet right, const char* how, const Names& keys, const Names& right_keys,
             bool nulls_equal);
+  // The same two; here the right side has each key once. A library that is quicker without order
+  // only notes each row's place, and sorts by it when something depends on it, if ever.
+  void group_loosely(const Names& keys, std::vector<Measure> measures);
+  void join_loosely(Sheet right, const char* how, const Names& keys, const Names& right_keys,
+                    bool nulls_equal);
+  void restore_order();
+  void forget_order() { order_.reset(); }
+
   void apply(const char* operation, const std::vector<Term>& arguments,
              const std::vector<Sheet>& others = {});
   // Computes the rows now, so that using the sheet twice does not compute them twice.
@@ -88,11 +96,14 @@ class Sheet {
   Diagnostic place() const;
 
  private:
+  bool may_lose_order() const;
+
   Pass* pass_;
   Handle frame_;
   size_t pending_ = 0;  // Operations since it was held.
   bool needs_every_row_ = false;
   std::optional<std::string> places_;
+  std::optional<std::string> order_;  // The column that the rows have yet to be sorted by.
   int counted_step_ = 0;
 };
 

@@ -43,14 +43,33 @@ Term is_null(Term value);
 Term is_nan(Term value);
 Term is_finite(Term value);
 Term without_negative_zero(const Term& value);
+Term coalesce(Term value, Term otherwise);
+// The item at each place, from 0.
+Term pick(Value::List items, const Type& type, Term places);
+
+// Of text, which is counted in code points. A start is not negative.
+Term concat(std::vector<Term> parts);
+Term length_of(Term characters);
+Term is_ascii(const Term& characters);
+Term substring(Term characters, int64_t start, int64_t length);
+Term substring(Term characters, Term start, Term length);
+// The text of an integer that is not negative.
+Term padded(Term number, int width, char fill = '0');
 
 // Operands have one type. Integers wrap around, and NaN equals itself and is the greatest float.
+Term size_of(Term a);
+Term operator-(Term a);
 Term operator+(Term a, Term b);
 Term operator-(Term a, Term b);
 Term operator*(Term a, Term b);
-Term operator/(Term a, Term b);  // Of floats.
-Term floor_quotient(Term a, Term b);
+Term operator/(Term a, Term b);       // Of floats.
+Term floor_quotient(Term a, Term b);  // Of integers, or of wide ones that are not negative.
 Term floor_remainder(Term a, Term b);
+Term over(Term number, int64_t divisor);  // The same two, of an Int64 and a constant.
+Term modulo(Term number, int64_t divisor);
+Term lesser(const Term& a, const Term& b);
+Term greater(const Term& a, const Term& b);
+Term clamped(const Term& value, const Term& least, const Term& most);
 Term operator==(Term a, Term b);
 Term operator!=(Term a, Term b);
 Term operator<(Term a, Term b);

@@ -15,9 +15,6 @@ constexpr int64_t kFar = int64_t{1} << 40;  // More rows than a table has.
 // Statistics that need each frame's rows side by side get at most this many in all.
 constexpr int64_t kMostFrameRows = 50'000'000;
 
-Term lesser(const Term& a, const Term& b) { return choose(b < a, b, a); }
-Term greater(const Term& a, const Term& b) { return choose(b > a, b, a); }
-
 // Positions from `start` up to, but without, `stop`.
 struct Span {
   Term start;
@@ -222,7 +219,7 @@ class Partitions {
       if (steps > kLargest || steps < -kLargest ||
           (type.is(TypeId::Decimal) && type.precision() > 18))
         throw sheet_.pass().refusal(kLimit);
-      if (type.is(TypeId::Decimal)) key = op("unscaled", {key});
+      if (type.is(TypeId::Decimal)) key = as(op("digits", {key}), TypeId::Int64);
       sheet_.refuse(op("abs", {as(key, TypeId::Float64)}) >= real(0x1p62), kLimit);
       key = sheet_.add(as(key, TypeId::Int64));
       target = key + whole(static_cast<int64_t>(steps));

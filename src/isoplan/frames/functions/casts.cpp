@@ -1,8 +1,10 @@
-#include "isoplan/expr/casts.h"
+#include "isoplan/frames/functions/casts.h"
 
 #include <cmath>
 
-#include "isoplan/frames/functions/formula.h"
+#include "isoplan/expr/casts.h"
+#include "isoplan/expr/function.h"
+#include "isoplan/frames/functions/digits.h"
 #include "isoplan/frames/storage.h"
 #include "isoplan/types/calendar.h"
 #include "isoplan/types/decimal.h"
@@ -47,59 +49,109 @@ Term between_times(Formula& f, const Type& from, const Type& to) {
     return as(f.checked_scaling(ticks, ticks_per_day(to) / ticks_per_day(from)), to);
   const int64_t divisor = ticks_per_day(from) / ticks_per_day(to);
   if (to.is(TypeId::Duration)) return cut_quotient(ticks, divisor);
-  return f.narrowed(floor_quotient(ticks, whole(divisor)), to);
+  const Term coarse = f.let(over(ticks, divisor));
+  if (to.is(TypeId::Date) && from.unit() < TimeUnit::Micro)
+    f.reject(size_of(coarse) > whole(kCalendarDays));
+  return as(coarse, to);
 }
 
-MaybeTerm from_text(Formula& f, const Type& to) {
+Term from_text(Formula& f, const Type& to) {
   if (to.is(TypeId::Binary)) return as(f[0], to);
-  const Term bare = op("strip_blanks", {f[0]});
-  MaybeTerm parsed;
-  if (to.is_integer()) parsed = op("parse_integer", {bare, cells({}, to)});
-  if (to.is(TypeId::Float64)) parsed = op("parse_float", {f.let(f[0])});
-  if (to.is(TypeId::Boolean)) {
-    const Term word = f.let(bare);
-    parsed = choose(
-        op("matches", {word, plain(R"(\A(?:1|[tT][rR][uU][eE])\z)")}), truth(true),
-        only(op("matches", {word, plain(R"(\A(?:0|[fF][aA][lL][sS][eE])\z)")}), truth(false), to));
-  }
-  if (!parsed) return std::nullopt;
-  Term value = f.let(*parsed);
-  f.reject(is_null(value) && !is_null(f[0]));
-  return value;
+  if (to.is_temporal()) return text_to_time(f);
+  if (to.is(TypeId::Decimal)) return f.required(text_to_decimal(f, f[0], to));
+  if (to.is_float()) return f.required(op("parse_float", {f.let(f[0]), cells({}, to)}));
+  const Term bare = f.let(op("strip_blanks", {f[0]}));
+  if (to.is_integer()) return f.required(op("parse_integer", {bare, cells({}, to)}));
+  const auto is = [&](const char* pattern) { return op("matches", {bare, plain(pattern)}); };
+  return f.required(choose(is(R"(\A(?:1|[tT][rR][uU][eE])\z)"), truth(true),
+                           only(is(R"(\A(?:0|[fF][aA][lL][sS][eE])\z)"), truth(false), to)));
 }
 
-MaybeTerm cast(Formula& f) {
+Term to_text(Formula& f, const Type& from) {
+  if (from.is_temporal()) return time_to_text(f);
+  if (from.is_float()) return float_to_text(f);
+  if (from.is(TypeId::Decimal)) return decimal_to_text(f);
+  if (!from.is(TypeId::Binary)) return as(f[0], TypeId::String);
+  return f.required(as(only(op("is_utf8", {f.let(f[0])}), f[0], from), TypeId::String));
+}
+
+Term decimal_to_float(Formula& f, const Type& from) {
+  constexpr int kExactPowers = 22;
+  const Type real_type = TypeId::Float64;
+  const Term digits = digits_of(f, f[0], from);
+  const auto divided = [&](const Term& small) {
+    return f.let(as(as(small, TypeId::Int64), real_type)) /
+           real(static_cast<double>(kPowersOfTen[from.scale()]));
+  };
+  if (from.precision() <= kExactDigits) return divided(digits);
+  const Term is_short =
+      f.let(size_of(digits) < wide(from.scale() <= kExactPowers ? kPowersOfTen[kExactDigits] : 0));
+  const Term written = f.let(as(only(!is_short, f[0], from), TypeId::String));
+  return coalesce(divided(only(is_short, digits, wide_type())),
+                  op("parse_float", {written, cells({}, real_type)}));
+}
+
+// A float stands for its shortest text. That matters only near a tie, or past the float's digits.
+Term float_to_decimal(Formula& f, const Type& from, const Type& to) {
+  const Term scaled =
+      f.let(as(f[0], TypeId::Float64) * real(static_cast<double>(kPowersOfTen[to.scale()])));
+  const Term nearest = f.let(op("round", {scaled, plain("half_to_even")}));
+  const Term error = size_of(scaled) * real(from.is(TypeId::Float32) ? 0x1p-23 : 0x1p-51);
+  const Term is_clear = f.let(size_of(scaled - nearest) + error < real(0.5));
+  const Term digits = as(as(choose(is_clear, nearest, real(0)), TypeId::Int64), wide_type());
+  const Term clear = from_digits(f, digits, to);
+  return choose(is_clear, clear,
+                text_to_decimal(f, as(only(!is_clear, f[0], from), TypeId::String), to));
+}
+
+// One side is a decimal, and the other that or an integer.
+Term between_exact(Formula& f, const Type& from, const Type& to) {
+  if (to.is(TypeId::Decimal) && to.scale() >= from.scale() &&
+      castability(from, to) == Castability::Always)
+    return as(f[0], to);
+  const Term digits = shift_digits(f, digits_of(f, f[0], from), to.scale() - from.scale(),
+                                   to.is_integer() ? Rounding::TowardZero : Rounding::HalfToEven);
+  return f.required(from_digits(f, digits, to));
+}
+
+Term cast(Formula& f) {
   const Type& from = f.type(0);
   const Type& to = f.call.type();
-  const bool is_safe = castability(from, to) == Castability::Always;
   if (from == to) return f[0];
-  if (from.is_nested() || from.is(TypeId::Binary) || from.is(TypeId::Null)) return std::nullopt;
+  if (from.is(TypeId::Null)) return literal({}, to);
+  if (from.is_nested()) return cast_nested(f);
   if (from.is(TypeId::String)) return from_text(f, to);
-  if (to.is(TypeId::String))
-    return from.is_integer() || from.is(TypeId::Boolean) ? MaybeTerm(as(f[0], to)) : std::nullopt;
+  if (to.is(TypeId::String)) return to_text(f, from);
   if (from.is_temporal() && to.is_temporal()) return between_times(f, from, to);
   if (to.is(TypeId::Boolean)) return f[0] != literal(0, from);
-  if (from.is(TypeId::Boolean))
-    return is_safe
-               ? MaybeTerm(only(!is_null(f[0]), choose(f[0], literal(1, to), literal(0, to)), to))
-               : std::nullopt;
-  if (to.is(TypeId::Decimal)) {
-    const bool widens = is_safe && (from.is_integer() || to.scale() >= from.scale());
-    return widens ? MaybeTerm(op("decimal_widen", {f[0], cells({}, to)})) : std::nullopt;
+  if (from.is(TypeId::Boolean)) {
+    if (!to.is(TypeId::Decimal)) return as(f[0], to);
+    return f.required(convert(f.sheet, as(f[0], TypeId::Int8), TypeId::Int8, to).value);
   }
-  if (from.is(TypeId::Decimal)) {
-    if (!to.is(TypeId::Float64) || from.precision() > kExactDigits) return std::nullopt;
-    return f.let(as(op("unscaled", {f.let(f[0])}), to)) /
-           real(static_cast<double>(kPowersOfTen[from.scale()]));
-  }
+  if (from.is(TypeId::Decimal))
+    return to.is_float() ? as(decimal_to_float(f, from), to) : between_exact(f, from, to);
+  if (to.is(TypeId::Decimal))
+    return from.is_float() ? f.required(float_to_decimal(f, from, to)) : between_exact(f, from, to);
   if (!to.is_float())
     return from.is_float() ? float_to_integer(f, to) : between_integers(f, from, to);
   Term number = f.let(as(f[0], to));
-  if (!is_safe) f.reject(is_finite(f[0]) && !is_finite(as(number, TypeId::Float64)));
+  if (castability(from, to) != Castability::Always)
+    f.reject(is_finite(f[0]) && !is_finite(as(number, TypeId::Float64)));
   return number;
 }
 
 }  // namespace
+
+Converted convert(Sheet& sheet, const Term& value, const Type& from, const Type& to, bool strict) {
+  const Expr call = Expr::bound_call(
+      functions().at("cast"),
+      {Expr::bound_column({"", from}), Expr::bound_literal(to.to_string(), TypeId::String),
+       Expr::bound_literal(strict, TypeId::Boolean)},
+      to, true);
+  Formula formula(sheet, call, {sheet.add(value)});
+  const Term result = formula.write().value_or(value);
+  return {result, can_fail(call) ? formula.bad : std::nullopt};
+}
 
 void add_cast_formulas(FormulaTable& table) {
   table["cast"] = table["dt.cast_time_unit"] = table["dt.date"] = table["dt.time"] = cast;

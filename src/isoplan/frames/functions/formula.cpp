@@ -1,26 +1,41 @@
 #include "isoplan/frames/functions/formula.h"
 
+#include "isoplan/engine/faults.h"
 #include "isoplan/expr/function.h"
 #include "isoplan/frames/storage.h"
 #include "isoplan/types/calendar.h"
 
 namespace isoplan::frames {
 
-bool Formula::write() {
+MaybeTerm Formula::write() {
   static const FormulaTable table = [] {
     FormulaTable all;
-    for (const auto add : {add_logic_formulas, add_number_formulas, add_cast_formulas,
-                           add_text_formulas, add_time_formulas})
+    for (const auto add : {add_logic_formulas, add_nested_formulas, add_number_formulas,
+                           add_random_formulas, add_cast_formulas, add_text_formulas,
+                           add_pattern_formulas, add_time_formulas, add_time_text_formulas})
       add(all);
     return all;
   }();
   const auto found = table.find(call.function().name);
-  MaybeTerm value = found == table.end() ? std::nullopt : found->second(*this);
-  if (!value) return false;
+  if (found == table.end())
+    throw unknown_function(sheet.pass().library.name(), call.function().name);
+  MaybeTerm value = found->second(*this);
+  if (!value) return value;
   // A strict call fails for a bad value that anything could see.
   if (bad && !can_fail(call)) value = choose(*bad, literal({}, call.type()), std::move(*value));
-  result = let(std::move(*value));
-  return true;
+  Term result = sheet.add(*value);
+  std::erase_if(working_, [&](const Term& column) {
+    const auto is = [&](const MaybeTerm& kept) { return kept && kept->name() == column.name(); };
+    return is(result) || is(bad) || is(beyond);
+  });
+  // An eager library would hold them until the step ends.
+  if (working_.size() > 4) sheet.drop(working_);
+  return result;
+}
+
+bool Formula::leaves(KernelCase which) {
+  kernel = find_kernel_use(sheet.pass().library.name(), which);
+  return kernel != nullptr;
 }
 
 std::optional<int64_t> Formula::constant(size_t operand) const {
@@ -29,12 +44,38 @@ std::optional<int64_t> Formula::constant(size_t operand) const {
   return expr.value().as_int();
 }
 
-Term Formula::let(Term term) {
-  if (term.op == "column") return term;
-  return column(steps.emplace_back(pass_.new_name(), std::move(term)).first);
+Term Formula::let(const Term& term) {
+  return term.op == "column" ? term : working_.emplace_back(sheet.add(term));
 }
 
 void Formula::reject(const Term& condition) { bad = let(bad ? *bad || condition : condition); }
+
+Term Formula::required(const Term& result) {
+  if (!can_fail(call)) return result;
+  Term value = let(result);
+  Term unexplained = is_null(value);
+  for (const Term& operand : operands_) unexplained = unexplained && !is_null(operand);
+  reject(unexplained);
+  return value;
+}
+
+// A result that wrapped is off by a multiple of 2^64, which no rounding comes near.
+void Formula::reject_wrapped(const Term& result, const Term& estimate) {
+  reject(size_of(estimate - as(result, TypeId::Float64)) > real(0x1p63));
+}
+
+Term Formula::checked_total(const std::vector<std::pair<Term, int64_t>>& parts) {
+  Term total = whole(0);
+  Term estimate = real(0);
+  for (const auto& [number, factor] : parts) {
+    const Term shared = let(number);
+    total = total + shared * whole(factor);
+    estimate = estimate + as(shared, TypeId::Float64) * real(static_cast<double>(factor));
+  }
+  total = let(total);
+  reject_wrapped(total, estimate);
+  return total;
+}
 
 Term Formula::checked_sum(const Term& a, const Term& b) {
   const Term sum = let(a + b);

@@ -1,7 +1,8 @@
 #include <cmath>
 
 #include "isoplan/expr/function.h"
-#include "isoplan/frames/functions/formula.h"
+#include "isoplan/frames/functions/digits.h"
+#include "isoplan/frames/functions/float_division.h"
 #include "isoplan/frames/storage.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/parse.h"
@@ -17,13 +18,13 @@ bool is_plain(const Formula& f) {
           is_narrow(f.call.operands()[1]));
 }
 
-// Libraries have no result past 38 digits to find an overflow in.
-MaybeTerm of_decimals(Formula& f) {
-  if (f.call.type().precision() == kMaxDecimalDigits) return std::nullopt;
+Term of_decimals(Formula& f) {
+  if (f.call.type().precision() == kMaxDecimalDigits)
+    return f.call.is_call("mul") ? exact_product(f) : exact_sum(f);
   return op("decimal_" + f.call.function().name, {f[0], f[1], cells({}, f.call.type())});
 }
 
-MaybeTerm add(Formula& f) {
+Term add(Formula& f) {
   if (is_decimal(f)) return of_decimals(f);
   if (is_plain(f)) return f[0] + f[1];
   if (!f.call.type().is_unsigned()) return f.checked_sum(f[0], f[1]);
@@ -32,7 +33,7 @@ MaybeTerm add(Formula& f) {
   return sum;
 }
 
-MaybeTerm subtract(Formula& f) {
+Term subtract(Formula& f) {
   if (is_decimal(f)) return of_decimals(f);
   Term difference = f.let(f[0] - f[1]);
   if (is_plain(f)) return difference;
@@ -40,27 +41,22 @@ MaybeTerm subtract(Formula& f) {
   return difference;
 }
 
-MaybeTerm multiply(Formula& f) {
+Term multiply(Formula& f) {
   if (is_decimal(f)) return of_decimals(f);
   if (is_plain(f)) return f[0] * f[1];
   for (const size_t side : {0, 1}) {
     if (const auto factor = f.constant(side); factor && !f.call.type().is_unsigned())
       return f.checked_scaling(f[1 - side], *factor);
   }
-  // A product that wrapped is off by a multiple of 2^64, which no rounding comes near.
   Term product = f.let(f[0] * f[1]);
-  const Term estimate = as(f[0], TypeId::Float64) * as(f[1], TypeId::Float64);
-  f.reject(op("abs", {estimate - as(product, TypeId::Float64)}) > real(0x1p62));
+  f.reject_wrapped(product, as(f[0], TypeId::Float64) * as(f[1], TypeId::Float64));
   return product;
 }
 
-MaybeTerm floor_divide(Formula& f) {
+Term floor_divide(Formula& f) {
   const std::string& name = f.call.function().name;
-  if (is_decimal(f)) return std::nullopt;
-  if (f.call.type().is_float()) {
-    const Term found = op("float_" + name, {f.let(f[0]), f.let(f[1])});
-    return name == "mod" ? found : choose(is_finite(f[0]), found, f[0] / f[1]);
-  }
+  if (is_decimal(f)) return exact_floor_division(f);
+  if (f.call.type().is_float()) return float_floor_division(f);
   if (f.constant(1).value_or(0) > 0) return op(name, {f[0], f[1]});
   const Type type = storage_type(f.type(1));
   const Term divisor = f.let(only(f[1] != literal(0, type), f[1], type));
@@ -72,19 +68,15 @@ MaybeTerm floor_divide(Formula& f) {
   return choose(negates, whole(0) - f[0], result);
 }
 
-MaybeTerm change_sign(Formula& f) {
+Term change_sign(Formula& f) {
   if (storage_type(f.call.type()).is_signed()) f.reject(f[0] == whole(INT64_MIN));
   return op(f.call.function().name, {f[0]});
 }
 
-MaybeTerm round(Formula& f) {
+Term round(Formula& f) {
   const int64_t places = f.call.option("decimals").as_int();
   const Term mode = plain(f.call.option("mode"));
-  if (is_decimal(f) && !can_fail(f.call) && f.type(0).precision() < kMaxDecimalDigits)
-    return op("decimal_round",
-              {as(f[0], Type::decimal(f.type(0).precision() + 1, f.type(0).scale())), plain(places),
-               mode, cells({}, f.call.type())});
-  if (!f.call.type().is_float()) return std::nullopt;
+  if (!f.call.type().is_float()) return exact_rounding(f);
   if (places == 0) return op("round", {f[0], mode});
   const Term power = real(parse_float64(format("1e{}", std::abs(places))).value_or(1));
   if (places < 0) return op("round", {f[0] / power, mode}) * power;
@@ -92,12 +84,34 @@ MaybeTerm round(Formula& f) {
   return choose(is_finite(rounded), rounded, f[0]);
 }
 
-MaybeTerm of_floats(Formula& f) {
-  if (!f.call.type().is_float()) return std::nullopt;
-  return op(f.call.function().name, f.operands());
+Term to_whole(Formula& f) {
+  return is_decimal(f) ? exact_rounding(f) : op(f.call.function().name, {f[0]});
 }
 
-MaybeTerm logarithm(Formula& f) {
+// By squaring. Past 63, only -1, 0 and 1 have powers, which repeat.
+Term power(Formula& f) {
+  if (f.call.type().is_float()) return op("pow", f.operands());
+  const Term is_high = f[1] > whole(63);
+  f.reject(!is_null(f[0]) &&
+           (f[1] < whole(0) || (is_high && (f[0] < whole(-1) || f[0] > whole(1)))));
+  const Term exponent = f.let(choose(is_high, whole(2) + modulo(f[1], 2), f[1]));
+  const std::optional<int64_t> known =
+      f.constant(1).value_or(-1) >> 6 == 0 ? f.constant(1) : std::nullopt;
+  Term product = only(!is_null(f[0]) && !is_null(f[1]), whole(1), TypeId::Int64);
+  Term square = f[0];
+  for (int64_t bit = 1; bit <= known.value_or(63); bit *= 2) {
+    if (bit > 1) square = f.let(square * square);
+    if (!known)
+      product = product * choose(modulo(exponent, 2 * bit) >= whole(bit), square, whole(1));
+    if ((known.value_or(0) & bit) != 0) product = product * square;
+  }
+  product = f.let(product);
+  f.reject_wrapped(product,
+                   op("pow", {f.let(as(f[0], TypeId::Float64)), as(exponent, TypeId::Float64)}));
+  return product;
+}
+
+Term logarithm(Formula& f) {
   const Value& base = f.call.option("base");
   if (base.is_null()) return op("log", {f[0]});
   // A whole power of the base has a whole logarithm.
@@ -117,7 +131,9 @@ void add_number_formulas(FormulaTable& table) {
   table["floordiv"] = table["mod"] = floor_divide;
   table["neg"] = table["abs"] = change_sign;
   table["round"] = round;
-  table["floor"] = table["ceil"] = table["pow"] = of_floats;
+  table["floor"] = table["ceil"] = to_whole;
+  table["div"] = exact_quotient;
+  table["pow"] = power;
   table["log"] = logarithm;
 }
 

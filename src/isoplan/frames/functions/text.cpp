@@ -1,118 +1,120 @@
-#include "isoplan/expr/functions/text.h"
-
 #include <algorithm>
+#include <map>
 
+#include "isoplan/expr/function.h"
+#include "isoplan/expr/text/regex.h"
+#include "isoplan/expr/text/unicode.h"
+#include "isoplan/expr/text/utf8.h"
 #include "isoplan/frames/functions/formula.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan::frames {
 namespace {
 
-// Libraries limit the size of a compiled pattern.
-constexpr double kHeaviestPattern = 4000;
-
-double weight(const RegexNode& node) {
-  auto sum = static_cast<double>(node.set.ranges().size());
-  for (const RegexNode& child : node.children) sum += weight(child);
-  if (!node.is(RegexNode::Kind::Repeat)) return sum + 1;
-  return sum * (node.max == RegexNode::kUnbounded ? node.min + 1 : node.max) + 1;
-}
-
-// Libraries differ on what a repeat of nothing captures, and on the characters of words.
-bool is_portable(const RegexNode& node) {
-  if (node.is(RegexNode::Kind::Repeat) && node.max > 1 && node.children[0].matches_empty())
-    return false;
-  return !node.has_word_edge() &&
-         std::all_of(node.children.begin(), node.children.end(), is_portable);
-}
-
-MaybeTerm search(Formula& f, const char* operation, const std::vector<int>& groups = {},
-                 std::vector<Term> rest = {}) {
-  const Regex regex = pattern_of(f.call);
-  if (!is_portable(regex.root) || weight(regex.root) > kHeaviestPattern) return std::nullopt;
-  rest.insert(rest.begin(), {f.let(f[0]), plain(to_re2(regex, {.captured = groups}))});
-  return op(operation, std::move(rest));
-}
-
-MaybeTerm contains(Formula& f) {
-  if (!f.call.operands()[1].is(Expr::Kind::Literal)) return op("contains_each", {f[0], f[1]});
-  const std::optional<std::string> word = pattern_of(f.call).as_literal();
-  return word ? op("contains", {f[0], plain(*word)}) : search(f, "matches");
-}
-
-bool always_takes_part(const RegexNode& node, int group) {
-  if (node.is(RegexNode::Kind::Group) && node.group == group) return true;
-  return (node.is(RegexNode::Kind::Group) || node.is(RegexNode::Kind::Sequence)) &&
-         std::any_of(node.children.begin(), node.children.end(),
-                     [&](const RegexNode& child) { return always_takes_part(child, group); });
-}
-
-MaybeTerm extract(Formula& f) {
-  const auto group = static_cast<int>(f.call.option("group_index").as_int());
-  const bool is_certain = group == 0 || always_takes_part(pattern_of(f.call).root, group);
-  return search(f, is_certain ? "extract" : "extract_optional", {group});
-}
-
-// The replacement goes as a list of texts, and of groups numbered among those captured.
-MaybeTerm replace(Formula& f) {
-  const Regex regex = pattern_of(f.call);
-  if (regex.root.matches_empty()) return std::nullopt;
-  const Replacement replacement = replacement_of(f.call, regex);
-  const std::vector<int> groups = replacement.groups();
-  Value::List pieces;
-  for (const auto& [characters, group] : replacement.pieces) {
-    pieces.emplace_back(characters);
-    if (group != Replacement::kNoGroup)
-      pieces.emplace_back(std::find(groups.begin(), groups.end(), group) - groups.begin() + 1);
-  }
-  return search(f, f.call.is_call("str.replace") ? "replace_first" : "replace_all", groups,
-                {plain(std::move(pieces))});
-}
+// No text is this long.
+constexpr int64_t kFar = int64_t{1} << 31;
 
 Term concatenate(Formula& f) {
   const Term separator = text(f.call.option("separator").as_string());
   const bool skips_nulls = f.call.option("ignore_nulls").as_bool();
   Term joined = f[0];
   for (size_t i = 1; i < f.operands().size(); ++i) {
-    const Term both = op("concat", {joined, separator, f[i]});
+    const Term both = concat({joined, separator, f[i]});
     joined = f.let(skips_nulls ? op("coalesce", {both, joined, f[i]}) : both);
   }
   return skips_nulls ? op("coalesce", {joined, text("")}) : joined;
 }
 
-MaybeTerm slice(Formula& f) {
-  // No text is this long.
-  constexpr int64_t kFar = int64_t{1} << 31;
+Term slice(Formula& f) {
   const auto offset = f.constant(1);
   const auto length = f.constant(2);
   if (offset && length && *offset >= 0)
-    return op("substring",
-              {f[0], plain(std::min(*offset, kFar)), plain(std::clamp<int64_t>(*length, 0, kFar))});
-  const Term size = f.let(op("str.len_chars", {f[0]}));
-  const auto clamped = [&](const Term& place) {
-    return f.let(choose(place < whole(0), whole(0), choose(place > size, size, place)));
-  };
-  const Term from = f.let(choose(f[1] < whole(0), f[1] + size, choose(f[1] > size, size, f[1])));
-  const Term count = f.let(choose(f[2] < whole(0), whole(0), f[2]));
-  const Term start = clamped(from);
-  const Term stop = clamped(f.let(from + choose(from > whole(0), clamped(count), count)));
-  const Term taken = f.let(only(!is_null(size), stop - start, TypeId::Int64));
-  return only(!is_null(taken), op("substring_each", {f.let(f[0]), start, taken}), TypeId::String);
+    return substring(f[0], std::min(*offset, kFar), std::clamp<int64_t>(*length, 0, kFar));
+  const Term size = f.let(length_of(f[0]));
+  const auto inside = [&](const Term& place) { return f.let(clamped(place, whole(0), size)); };
+  const Term from = f.let(choose(f[1] < whole(0), f[1] + size, lesser(f[1], size)));
+  const Term count = f.let(greater(f[2], whole(0)));
+  const Term start = inside(from);
+  const Term stop = inside(f.let(from + choose(from > whole(0), inside(count), count)));
+  const Term taken = f.let(
+      only(!is_null(size), choose(f[2] == whole(INT64_MAX), size, stop) - start, TypeId::Int64));
+  return only(!is_null(taken), substring(f.let(f[0]), start, taken), TypeId::String);
 }
 
 // A prefix or suffix, which some libraries take only as a constant.
-MaybeTerm with_affix(Formula& f) {
+Term with_affix(Formula& f) {
   const Expr& affix = f.call.operands()[1];
   const std::string& name = f.call.function().name;
-  if (!affix.is(Expr::Kind::Literal) || affix.value().is_null())
-    return only(!is_null(f[1]), op(name + "_each", {f.let(f[0]), f.let(f[1])}), f.call.type());
-  return op(name, {f.let(f[0]), plain(affix.value())});
+  const Term all = f.let(f[0]);
+  if (affix.is(Expr::Kind::Literal) && !affix.value().is_null())
+    return op(name, {all, plain(affix.value())});
+  const bool at_start = name == "str.starts_with" || name == "str.strip_prefix";
+  const Term length = f.let(length_of(f[1]));
+  const Term cut = at_start ? length : f.let(greater(length_of(all) - length, whole(0)));
+  const Term head = substring(all, whole(0), cut);
+  const Term tail = substring(all, cut, whole(kFar));
+  Term has = f.let((at_start ? head : tail) == f[1]);
+  if (name.ends_with("_with")) return has;
+  return only(!is_null(has), choose(has, at_start ? tail : head, all), TypeId::String);
 }
 
-// Each library has its own version of Unicode, so only ASCII is certain.
+// The characters that a mapping changes, and what each becomes.
+std::pair<Value::List, Value::List> case_pairs(const unicode::CaseMapping& mapping) {
+  std::map<char32_t, std::string> changes;
+  for (const auto& [first, last, step, shift] : mapping.runs) {
+    for (char32_t code = first; code <= last; code += step)
+      utf8::append(changes[code], code + shift);
+  }
+  for (const auto& [code, mapped] : mapping.expansions) {
+    changes[code].clear();
+    for (const char32_t part : mapped) {
+      if (part != 0) utf8::append(changes[code], part);
+    }
+  }
+  std::pair<Value::List, Value::List> pairs;
+  for (const auto& [code, changed] : changes) {
+    std::string character;
+    utf8::append(character, code);
+    pairs.first.emplace_back(character);
+    pairs.second.emplace_back(changed);
+  }
+  return pairs;
+}
+
+// A sigma ends a word if, marks and apostrophes aside, a letter precedes it and none follows.
+std::string final_sigma_pattern() {
+  const auto set = [](const CodePoints& members) {
+    return to_re2({.root = {.kind = RegexNode::Kind::Set, .set = members}});
+  };
+  const auto neither = [](const CodePoints& a, const CodePoints& b) {
+    std::vector<CodePoints::Range> ranges = a.ranges();
+    ranges.insert(ranges.end(), b.ranges().begin(), b.ranges().end());
+    return CodePoints(std::move(ranges)).complement();
+  };
+  const CodePoints& marks = unicode::case_ignorable();
+  return format(R"(({0}{1}*)Σ({1}*(?:{2}|\z)))", set(neither(unicode::cased().complement(), marks)),
+                set(marks), set(neither(unicode::cased(), marks)));
+}
+
+// Each library has its own version of Unicode, so only ASCII is left to it. The rest is one term,
+// which a library skips where no row needs it.
 Term change_case(Formula& f) {
-  f.beyond = f.let(op("str.len_bytes", {f[0]}) != op("str.len_chars", {f[0]}));
-  return op(f.call.function().name, {f[0]});
+  static const auto lower = case_pairs(unicode::to_lower());
+  static const auto upper = case_pairs(unicode::to_upper());
+  static const std::string final_sigma = final_sigma_pattern();
+  const bool lowers = f.call.is_call("str.to_lowercase");
+  const Term given = f.let(f[0]);
+  const Term is_other = f.let(!is_ascii(given));
+  Term other = only(is_other, given, TypeId::String);
+  if (lowers) {
+    other = choose(op("contains", {given, plain("Σ")}),
+                   op("replace_all", {other, plain(final_sigma), plain(Value::List{1, "ς", 2})}),
+                   other);
+  }
+  const auto& [from, to] = lowers ? lower : upper;
+  return choose(is_other,
+                op("translate", {other, cells(from, TypeId::String), cells(to, TypeId::String)}),
+                op(f.call.function().name, {given}));
 }
 
 Term split_part(Formula& f) {
@@ -125,13 +127,12 @@ Term split_part(Formula& f) {
 
 Term fill_with_zeros(Formula& f) {
   const int64_t length = f.call.option("length").as_int();
-  const auto padded = [](const Term& digits, int64_t width) {
+  const auto filled = [](const Term& digits, int64_t width) {
     return op("str.pad_start", {digits, plain(std::max<int64_t>(width, 0)), plain("0")});
   };
-  const Term sign = f.let(op("substring", {f[0], plain(0), plain(1)}));
-  const Term rest = op("substring", {f[0], plain(1), plain(INT32_MAX)});
+  const Term sign = f.let(substring(f[0], 0, 1));
   return choose(sign == text("-") || sign == text("+"),
-                op("concat", {sign, text(""), padded(rest, length - 1)}), padded(f[0], length));
+                concat({sign, filled(substring(f[0], 1, kFar), length - 1)}), filled(f[0], length));
 }
 
 }  // namespace
@@ -152,11 +153,9 @@ void add_text_formulas(FormulaTable& table) {
   table["str.slice"] = slice;
   table["str.split_part"] = split_part;
   table["concat_str"] = concatenate;
-  table["str.contains"] = contains;
-  table["str.extract"] = extract;
-  table["str.replace"] = table["str.replace_all"] = replace;
-  table["str.count_matches"] = [](Formula& f) {
-    return pattern_of(f.call).root.matches_empty() ? std::nullopt : search(f, "count_matches");
+  table["str.sha256"] = [](Formula& f) -> MaybeTerm {
+    if (f.leaves(KernelCase::Sha256)) return std::nullopt;
+    return op("sha256", f.operands());
   };
 }
 
