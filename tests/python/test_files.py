@@ -4,6 +4,7 @@ import datetime as dt
 import gzip
 import hashlib
 import json
+import os
 import random
 import re
 import subprocess
@@ -226,6 +227,17 @@ isoplan.Plan().process(pa.table({"n": range(100_000)}), output="t.csv", overwrit
 """
     assert subprocess.run([sys.executable, "-B", "-c", program], cwd=tmp_path).returncode < 0
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"t.csv": "old"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_file_name_that_is_not_utf8_leaves_the_protocol_readable(tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.csv")).write_text("a\n1\n")
+    result, protocol = Plan().process(tmp_path)
+    assert result.to_pydict() == {"a": [1]}
+    assert "caf\ufffd.csv" in protocol.to_json()
+    assert ip.verify(ip.Protocol.from_json(protocol.to_json()), tmp_path).ok
+    assert protocol.input_hash in protocol.summary()
+    assert protocol.input_hash in protocol.to_html()
 
 
 def test_standard_input_is_read_twice_if_need_be():

@@ -8,6 +8,7 @@
 #include "isoplan/expr/node.h"
 #include "isoplan/types/format.h"
 #include "isoplan/types/limits.h"
+#include "isoplan/types/valid_utf8.h"
 
 namespace isoplan {
 namespace {
@@ -66,7 +67,28 @@ bool any_node(const Expr& expr, FunctionRef<bool(const Expr&)> test, NodeMemo<bo
   });
 }
 
+// Neither fault could be saved and read back.
+void check_literal(const Value& value, size_t depth = 0) {
+  if (depth > limits::kJsonDepth) throw value_too_deep_error();
+  if (const auto* text = value.get_if<std::string>()) {
+    if (!is_valid_utf8(*text)) throw invalid_text_error();
+  } else if (const auto* items = value.get_if<Value::List>()) {
+    for (const Value& item : *items) check_literal(item, depth + 1);
+  } else if (const auto* members = value.get_if<Value::Object>()) {
+    for (const auto& [name, member] : *members) {
+      if (!is_valid_utf8(name)) throw invalid_text_error();
+      check_literal(member, depth + 1);
+    }
+  }
+}
+
 }  // namespace
+
+Error invalid_text_error() {
+  return plan_error({.code = "invalid_utf8",
+                     .message = "The text is not valid UTF-8",
+                     .suggestion = "convert it to UTF-8; other bytes are written as X'00ff'"});
+}
 
 Error too_deep_error() {
   return plan_error(
@@ -74,6 +96,12 @@ Error too_deep_error() {
        .message = format("The expression is nested more than {} deep", limits::kExpressionDepth),
        .suggestion = "derive parts of it as columns, or use a function of many operands such as "
                      "sum_horizontal or coalesce"});
+}
+
+Error value_too_deep_error() {
+  return plan_error({.code = "limit_exceeded",
+                     .message = format("A value is nested more than {} deep", limits::kJsonDepth),
+                     .suggestion = "flatten it"});
 }
 
 Error too_large_error() {
@@ -84,6 +112,8 @@ Error too_large_error() {
 }
 
 Expr make_expr(Expr::Node&& node) {
+  check_literal(node.value);
+  if (!node.bound && !is_valid_utf8(node.name)) throw invalid_text_error();
   node.hash = combine(static_cast<size_t>(node.kind), static_cast<size_t>(node.type.id()));
   node.hash =
       combine(node.hash, std::hash<std::string>()(node.function ? node.function->name : node.name));

@@ -38,7 +38,9 @@ struct Expr::Node {
 
 // Measures the node, and refuses one past the limits.
 Expr make_expr(Expr::Node&& node);
+Error invalid_text_error();
 Error too_deep_error();
+Error value_too_deep_error();
 Error too_large_error();
 
 // Whether a walk over a tree could meet this subtree twice.

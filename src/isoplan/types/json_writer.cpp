@@ -3,6 +3,7 @@
 #include "isoplan/types/format.h"
 #include "isoplan/types/json.h"
 #include "isoplan/types/json_tags.h"
+#include "isoplan/types/valid_utf8.h"
 
 namespace isoplan {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 void write_string(std::string& out, std::string_view text) {
   constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t";
   constexpr std::string_view kLetters = "\"\\bfnrt";
+  // A file's name may hold any bytes.
+  if (!is_valid_utf8(text)) return write_string(out, as_valid_utf8(text));
   out += '"';
   for (const char c : text) {
     if (static_cast<unsigned char>(c) >= 0x20 && c != '"' && c != '\\') {

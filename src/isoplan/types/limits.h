@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-// Input past these is refused. docs/formats.md lists them.
+// Input past these is refused. docs/limits.md lists them.
 namespace isoplan::limits {
 
 inline constexpr size_t kPlanBytes = size_t{32} << 20;

@@ -13,6 +13,16 @@
 
 namespace isoplan {
 
+namespace {
+
+Error too_deep() {
+  return plan_error({.code = "limit_exceeded",
+                     .message = format("A type is nested more than {} deep", limits::kTypeDepth),
+                     .suggestion = "flatten it"});
+}
+
+}  // namespace
+
 struct Type::Details {
   std::string zone;
   std::vector<Field> children;
@@ -25,12 +35,6 @@ struct Type::Details {
     }
     if (depth > limits::kTypeDepth) throw too_deep();
     return std::make_shared<const Details>(Details{"", std::move(children), depth});
-  }
-
-  static Error too_deep() {
-    return plan_error({.code = "limit_exceeded",
-                       .message = format("A type is nested more than {} deep", limits::kTypeDepth),
-                       .suggestion = "flatten it"});
   }
 };
 
@@ -62,7 +66,7 @@ class TypeParser {
 
  private:
   Type type(size_t depth) {
-    if (depth > 2 * limits::kTypeDepth) fail("less nesting");
+    if (depth > 2 * limits::kTypeDepth) throw too_deep();
     const TypeId id = type_id(word());
     const bool needs_arguments = id == TypeId::Decimal || Type(id).is_nested();
     if (needs_arguments) {

@@ -122,6 +122,19 @@ TEST(TextForm, RefusesWhatIsPastTheLimits) {
   }
 }
 
+TEST(Expr, RefusesToBeBuiltWithWhatItCouldNotSave) {
+  const auto deepen = [] {
+    Expr sum = col("a");
+    for (int level = 0; level < 10'000; ++level) sum = sum + 1;
+  };
+  EXPECT_EQ(error_of(deepen).code, "limit_exceeded");
+  Value nested;
+  for (int level = 0; level < 1'000; ++level) nested = Value::List(1, nested);
+  EXPECT_EQ(error_of([&] { lit(nested); }).code, "limit_exceeded");
+  EXPECT_EQ(error_of([] { lit(Value::List{"a", "\xe9"}); }).code, "invalid_utf8");
+  EXPECT_EQ(error_of([] { col("\xe9"); }).code, "invalid_utf8");
+}
+
 TEST(TextForm, ReadsBackWhatIsWithinTheLimits) {
   Expr deep = col("a");
   for (size_t depth = 1; depth < limits::kExpressionDepth; ++depth) deep = col("b") - deep;

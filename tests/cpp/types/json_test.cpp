@@ -23,6 +23,12 @@ TEST(Json, CanonicalFormIsCompactAndSorted) {
       R"({"B":[1,2],"b":{"$date":"2024-01-05"},"é":100.0})");
 }
 
+TEST(Json, IsUtf8WhateverBytesATextHolds) {
+  // Latin-1, a character cut short, one that is too long, a surrogate, and one past the last.
+  EXPECT_EQ(to_json("\xe9 é \xe2\x82 \xc0\xaf \xed\xa0\x80 \xf4\x90\x80\x80 😀"),
+            "\"� é �� �� ��� ���� 😀\"");
+}
+
 TEST(Json, FaultsHaveAPosition) {
   const Diagnostic duplicate = error_of([] { parse_json("{\"a\": 1,\n \"a\": 2}"); });
   EXPECT_EQ(duplicate.code, "duplicate_key");

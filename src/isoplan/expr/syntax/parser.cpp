@@ -8,10 +8,18 @@
 #include "isoplan/types/format.h"
 #include "isoplan/types/limits.h"
 #include "isoplan/types/suggest.h"
+#include "isoplan/types/valid_utf8.h"
 
 namespace isoplan {
 
-Expr expr(std::string_view text) { return syntax::Parser(text).whole(); }
+Expr expr(std::string_view text) {
+  if (!is_valid_utf8(text)) {
+    const std::string valid = as_valid_utf8(text);
+    const size_t start = std::ranges::mismatch(text, valid).in1 - text.begin();
+    throw invalid_text_error().within({.position = format("byte {} of the expression", start + 1)});
+  }
+  return syntax::Parser(text).whole();
+}
 
 namespace syntax {
 namespace {
@@ -21,8 +29,8 @@ using Kind = Token::Kind;
 // Counts a level of nesting while it is open.
 class Nesting {
  public:
-  Nesting(size_t& depth, size_t limit) : depth_(depth) {
-    if (++depth_ > limit) throw too_deep_error();
+  Nesting(size_t& depth, size_t limit, Error (*refusal)()) : depth_(depth) {
+    if (++depth_ > limit) throw refusal();
   }
   ~Nesting() { --depth_; }
 
@@ -53,7 +61,7 @@ Expr Parser::whole() {
 
 Expr Parser::expression(Level loosest) {
   // A level of the tree may take one level here for its operator, and one for its parentheses.
-  const Nesting nesting(depth_, 2 * limits::kExpressionDepth + limits::kJsonDepth);
+  const Nesting nesting(depth_, 2 * limits::kExpressionDepth + limits::kJsonDepth, too_deep_error);
   Expr left = prefixed(loosest);
   while (std::optional<Expr> longer = infix(left, loosest)) left = std::move(*longer);
   return left;
@@ -175,7 +183,7 @@ Expr Parser::primary() {
   if (std::optional<Value> scalar = take_scalar(in_)) return std::move(*scalar);
   if (in_.is("ARRAY") && in_.after_one().is("[")) in_.take();
   if (in_.is("[") || in_.is("{")) {
-    const Nesting nesting(brackets_, limits::kJsonDepth);
+    const Nesting nesting(brackets_, limits::kJsonDepth, value_too_deep_error);
     return in_.take().text == "[" ? list("]") : structure();
   }
   if (in_.take(":")) return parameter();
