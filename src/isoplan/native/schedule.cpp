@@ -52,6 +52,7 @@ Schedule::Schedule(std::vector<ir::NodePtr> roots, bool inputs_are_in_memory)
     for (const ir::NodePtr& input : node->inputs) ++facts_[input.get()].users;
   }
   find_taps();
+  hold_sources_of_many_parts(inputs_are_in_memory ? 64 : 4);
   choose_held_nodes(inputs_are_in_memory);
 }
 
@@ -74,6 +75,21 @@ void Schedule::find_taps() {
   }
 }
 
+// Each part of a union is a pass over what it comes from, and a melt has a part for each column.
+// The union holds as many rows in any case.
+void Schedule::hold_sources_of_many_parts(size_t most_passes) {
+  for (const ir::NodePtr& node : order_) {
+    if (node->inputs.size() <= most_passes) continue;
+    std::unordered_map<const ir::Node*, size_t> passes;
+    for (const ir::NodePtr& part : node->inputs) {
+      const ir::Node* source = part.get();
+      while (facts_.at(source).users == 1 && keeps_every_row(*source))
+        source = source->input().get();
+      if (++passes[source] > most_passes) facts_.at(source).is_held = true;
+    }
+  }
+}
+
 void Schedule::choose_held_nodes(bool inputs_are_in_memory) {
   for (const ir::NodePtr& node : order_) {
     Facts& facts = facts_.at(node.get());
@@ -90,7 +106,7 @@ void Schedule::choose_held_nodes(bool inputs_are_in_memory) {
       input.is_held = input.is_gapless = true;
 
     facts.is_view = input.is_view && changes_no_value(*node);
-    facts.is_held = !streams(*node) || (facts.users > 1 && !facts.is_view);
+    facts.is_held |= !streams(*node) || (facts.users > 1 && !facts.is_view);
     facts.is_gapless = facts.is_held || (input.is_gapless && keeps_every_row(*node));
   }
   for (const ir::NodePtr& node : order_) {

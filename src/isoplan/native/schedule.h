@@ -48,6 +48,7 @@ class Schedule {
   };
 
   void find_taps();
+  void hold_sources_of_many_parts(size_t most_passes);
   void choose_held_nodes(bool inputs_are_in_memory);
   void find_needed_columns();
   void pass_needs_on(const ir::Node& node, size_t input);

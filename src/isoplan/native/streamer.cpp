@@ -101,6 +101,15 @@ class NodeRows final : public Rows {
   Streamer::Mode mode_;
 };
 
+Schema sources_of(const ir::Select& select, const Schema& input) {
+  std::set<size_t> places;
+  for (const auto& column : select.columns) places.insert(input.index(column.source));
+  std::vector<Field> fields;
+  fields.reserve(places.size());
+  for (const size_t place : places) fields.push_back(input[place]);
+  return Schema(std::move(fields));
+}
+
 }  // namespace
 
 std::vector<Expr> column_exprs(const Schema& schema) {
@@ -138,7 +147,7 @@ Frame Streamer::stream(const ir::Node& node, std::span<const Expr> exprs, const 
   const Chain chain = find_chain(node);
   compute_statistics(chain);
 
-  PipelineCompiler compiler(chain.feed, chain.start->schema, context_, mode == Mode::Performance);
+  PipelineCompiler compiler(chain.feed, chain.schema, context_, mode == Mode::Performance);
   Pending pending;
   if (mode == Mode::Performance) compile_taps(*chain.start, compiler, pending);
   for (const ir::Node* op : chain.operators) {
@@ -172,13 +181,21 @@ Streamer::Chain Streamer::find_chain(const ir::Node& end) const {
     chain.operators.push_back(chain.start);
   }
   std::reverse(chain.operators.begin(), chain.operators.end());
-  if (const auto* scan = chain.start->as<ir::Scan>()) {
+  chain.schema = chain.start->schema;
+  const auto held = held_.find(chain.start);
+  const auto* select = chain.operators.empty() ? nullptr : chain.operators[0]->as<ir::Select>();
+  if (held == held_.end()) {
+    const auto* scan = chain.start->as<ir::Scan>();
     chain.feed = {.schema = scan->schema,
                   .source = job_.inputs.at(scan->input),
                   .predicate = scan->predicate,
                   .step = chain.start->origin.step};
+  } else if (select && !held->second.source && schedule_.taps_at(*chain.start).empty()) {
+    // Many passes over a few columns each must not all pay for the table's width.
+    chain.schema = sources_of(*select, chain.schema);
+    chain.feed = held->second.narrowed(chain.schema);
   } else {
-    chain.feed = held_.at(chain.start);
+    chain.feed = held->second;
   }
   return chain;
 }
@@ -192,7 +209,7 @@ void Streamer::compute_statistics(const Chain& chain) {
   for (;;) {
     const auto last = std::find_if(chain.operators.rbegin(), chain.operators.rend(), is_missing);
     if (last == chain.operators.rend()) return;
-    PipelineCompiler compiler(chain.feed, chain.start->schema, context_, false);
+    PipelineCompiler compiler(chain.feed, chain.schema, context_, false);
     Pending pending;
     for (auto op = chain.operators.begin(); op != last.base(); ++op) {
       if (!compile(**op, compiler, Mode::Rehearsal, pending)) break;

@@ -46,6 +46,7 @@ class Streamer {
     const ir::Node* start;
     Feed feed;
     std::vector<const ir::Node*> operators;
+    Schema schema;  // What the first operator sees of the start.
   };
   // What to collect when the pass is over.
   struct Pending {

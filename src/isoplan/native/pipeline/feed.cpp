@@ -18,6 +18,18 @@ std::optional<size_t> Feed::rows() const {
   return total;
 }
 
+Feed Feed::narrowed(const Schema& columns) const {
+  std::vector<Field> fields = columns.fields();
+  std::erase_if(fields, [&](const Field& field) { return !schema.find(field.name); });
+  Feed result{.schema = Schema(std::move(fields)), .step = step};
+  for (const Frame& frame : frames) {
+    Frame& part = result.frames.emplace_back(Frame{result.schema, frame.rows, {}, frame.owners});
+    for (const Field& field : result.schema)
+      part.columns.push_back(frame.columns[schema.index(field.name)]);
+  }
+  return result;
+}
+
 Vector Part::load(size_t column, const Type& type, size_t start, size_t count, Arena& arena) const {
   if (batch)
     return load_vector(*batch->column_data()[column], type, static_cast<int64_t>(start), count,

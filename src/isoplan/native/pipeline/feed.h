@@ -20,6 +20,8 @@ struct Feed {
 
   // Known when the rows are in memory, where they also outlive the pipeline.
   std::optional<size_t> rows() const;
+  // The frames, with those of these columns that they have.
+  Feed narrowed(const Schema& columns) const;
 };
 
 // Consecutive rows of a feed, which one worker takes through the pipeline.

@@ -183,6 +183,11 @@ Frame FrameSink::frame() && {
       frame_.columns[i] = {targets_[i].values, has_nulls(i) ? targets_[i].valid : nullptr};
   }
   for (const Local& local : locals_) frame_.owners.push_back(local.kept);
+  // Each frame that shares a column copies the owners.
+  constexpr size_t kManyOwners = 64;
+  if (frame_.owners.size() > kManyOwners) {
+    frame_.owners = {std::make_shared<decltype(frame_.owners)>(std::move(frame_.owners))};
+  }
   return std::move(frame_);
 }
 
