@@ -4,6 +4,7 @@
 
 #include "isoplan/audit/wording.h"
 #include "isoplan/ir/lineage.h"
+#include "isoplan/types/display.h"
 #include "isoplan/types/format.h"
 
 namespace isoplan {
@@ -177,7 +178,11 @@ class Events {
     const char* subtype = field->step == 0                    ? "IDENTITY"
                           : field->derivation == "aggregated" ? "AGGREGATION"
                                                               : "TRANSFORMATION";
-    return Value::Object{{"type", "DIRECT"}, {"subtype", subtype}, {"description", column.formula}};
+    // It is repeated for each source, and a long formula has many.
+    constexpr size_t kLongest = 500;
+    return Value::Object{{"type", "DIRECT"},
+                         {"subtype", subtype},
+                         {"description", shortened(column.formula, kLongest)}};
   }
 
   const Protocol& protocol_;

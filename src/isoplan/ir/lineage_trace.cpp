@@ -70,9 +70,14 @@ class Tracer {
   Lineage trace(std::span<const NodePtr> roots, std::span<const std::string> names) && {
     const std::vector<NodePtr> nodes = inputs_first(roots);
     std::unordered_set<const Node*> ends_a_step;
-    for (const NodePtr& root : roots) ends_a_step.insert(root.get());
+    std::unordered_map<const Node*, size_t> readers;
+    for (const NodePtr& root : roots) {
+      ends_a_step.insert(root.get());
+      ++readers[root.get()];
+    }
     for (const NodePtr& node : nodes) {
       for (const NodePtr& input : node->inputs) {
+        ++readers[input.get()];
         if (input->origin.step != node->origin.step) ends_a_step.insert(input.get());
       }
     }
@@ -81,6 +86,10 @@ class Tracer {
       Traces traces = std::visit([&](const auto& op) { return follow(op); }, node->op);
       if (node->origin.step > 0 && ends_a_step.contains(node_)) end_step(traces);
       traces_.emplace(node_, std::move(traces));
+      // Keeping them all would take steps times columns.
+      for (const NodePtr& input : node->inputs) {
+        if (--readers[input.get()] == 0) traces_.erase(input.get());
+      }
     }
     const auto approximations = find_approximations(roots);
     for (size_t i = 0; i < roots.size(); ++i) {
@@ -124,15 +133,21 @@ class Tracer {
     }
   }
 
-  std::shared_ptr<Trace> compute(const Expr& expr, Derivation derivation) const {
+  bool is_short(const Expr& formula) {
+    constexpr size_t kLongest = 300;
+    const auto [known, is_new] = is_short_.try_emplace(formula.node());
+    if (is_new) known->second = formula.to_string().size() <= kLongest;
+    return known->second;
+  }
+
+  std::shared_ptr<Trace> compute(const Expr& expr, Derivation derivation) {
     auto trace = std::make_shared<Trace>(Trace{.derivation = derivation});
     for (const std::string& name : expr.columns()) absorb(*trace, *entering(name));
     const auto inlined = [&](Expr Trace::* formula) {
-      constexpr size_t kLongest = 300;
       return expr.substitute([&](const Expr& part) -> std::optional<Expr> {
         if (!part.is(Expr::Kind::Column)) return std::nullopt;
         const Expr& earlier = (*entering(part.name())).*formula;
-        return earlier.to_string().size() <= kLongest ? earlier : part;
+        return is_short(earlier) ? earlier : part;
       });
     };
     trace->in_step = inlined(&Trace::in_step);
@@ -318,6 +333,7 @@ class Tracer {
   const Node* node_ = nullptr;
   std::unordered_map<const Node*, Traces> traces_;
   std::unordered_map<const Node*, std::vector<size_t>> row_dependencies_;
+  std::unordered_map<std::shared_ptr<const Expr::Node>, bool> is_short_;
 };
 
 }  // namespace

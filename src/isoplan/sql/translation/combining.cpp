@@ -64,7 +64,8 @@ void append_nullable(std::vector<OrderTerm>& terms, const std::vector<OrderTerm>
 
 Rows Translator::join(const ir::Join& join) {
   Rows sides[2] = {settled(0), settled(1)};
-  auto& [left, right] = sides;
+  Rows& left = sides[0];
+  Rows& right = sides[1];
   std::vector<Sql> join_keys[2] = {keys(left, join.left_keys, 0), keys(right, join.right_keys, 1)};
   if (join.right_unique) require_unique(join, 1, right, join_keys[1]);
   if (join.left_unique) require_unique(join, 0, left, join_keys[0]);

@@ -22,6 +22,19 @@ struct Overloaded : Cases... {
 template <class... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
 
+// A step's SELECT may list every column.
+void require_modest_size(const std::vector<ir::NodePtr>& nodes) {
+  constexpr size_t kMostListed = 5'000'000;
+  size_t listed = 0;
+  for (const ir::NodePtr& node : nodes) listed += node->as<ir::Observe>() ? 0 : node->schema.size();
+  if (listed <= kMostListed) return;
+  throw plan_error({.code = "limit_exceeded",
+                    .message = format("The SQL for these steps would list more than {} columns",
+                                      with_thousands(kMostListed)),
+                    .suggestion = "on a table this wide, let one `derive` deal with many columns, "
+                                  "rather than a step for each"});
+}
+
 bool is_column(const Sql& value) { return is_atom(value) && !Program::columns_in(value).empty(); }
 
 // The column whose nulls are exactly those of an expression that cannot fail, if there is one.
@@ -78,6 +91,7 @@ Translation Translator::run() && {
       last_reader_[input.get()] = node.get();
     }
   }
+  require_modest_size(nodes);
   try {
     for (const ir::NodePtr& node : nodes) {
       node_ = node.get();
