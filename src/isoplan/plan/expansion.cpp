@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "isoplan/types/format.h"
+#include "isoplan/types/limits.h"
 
 namespace isoplan {
 
@@ -49,6 +50,14 @@ Value::List Expansion::discover_categories(const ir::Relation& distinct, std::st
   }
   effects_.notes.emplace_back("categories", found);
   return found;
+}
+
+void Expansion::require_few_categories() const {
+  if (!has("categories") || value("categories").as_list().size() <= limits::kColumns) return;
+  throw plan_error({.code = "limit_exceeded",
+                    .message = format("`categories` has more than {} values to make columns of",
+                                      with_thousands(limits::kColumns)),
+                    .suggestion = "list only those that matter, or keep the data in long form"});
 }
 
 ir::Relation expand(const Step& step, const StepContext& context, StepEffects& effects) {

@@ -45,6 +45,8 @@ class Expansion : public CallArguments {
   // The values of a one-column relation, which will name columns that start with the prefix.
   // Gives none, and marks those columns as unknown, where the data may not be read.
   Value::List discover_categories(const ir::Relation& distinct, std::string prefix);
+  // Refuses more `categories` than a table can have columns, before each is worked on.
+  void require_few_categories() const;
 
  private:
   const Step& step_;

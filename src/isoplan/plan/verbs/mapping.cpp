@@ -132,6 +132,7 @@ std::optional<size_t> dropped_category(const Expansion& step, const Value::List&
 }
 
 Relation one_hot(Expansion& step) {
+  step.require_few_categories();
   const std::string prefix = step.text(step.has("prefix") ? "prefix" : "column") + "_";
   const Value::List categories =
       step.has("categories")

@@ -59,6 +59,7 @@ Relation melt(Expansion& step) {
 }
 
 Relation pivot(Expansion& step) {
+  step.require_few_categories();
   const Relation& input = step.input();
   const std::string& function = step.text("aggregate_function");
   const std::vector<NamedExpr> index = as_keys(step.key_names("index"));
