@@ -78,7 +78,22 @@ Error InputFile::corrupt(std::string_view reason) const {
 
 void InputFile::check_read(const arrow::Status& status) const {
   if (status.ok()) return;
-  if (status.IsOutOfMemory() || status.IsNotImplemented()) throw_arrow_error(status);
+  // A damaged size or type looks like either of these.
+  if (status.IsOutOfMemory()) {
+    throw resource_error({.code = "out_of_memory",
+                          .message = "The machine ran out of memory while reading the file",
+                          .suggestion =
+                              "write it in smaller batches or row groups; if it is small, "
+                              "it is damaged",
+                          .position = name()});
+  }
+  if (status.IsNotImplemented()) {
+    throw unsupported_error({.code = "unsupported",
+                             .message = status.message(),
+                             .suggestion = "write the file with other settings, or copy it again "
+                                           "in case it is damaged",
+                             .position = name()});
+  }
   throw corrupt(status.message());
 }
 
