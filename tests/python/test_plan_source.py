@@ -28,8 +28,7 @@ def load(document):
 def test_every_plan_of_the_corpus_and_the_golden_files(repository):
     documents = [
         json.loads(path.read_text("utf-8"))
-        for name in ("cleaning", "branches")
-        for path in [repository / "tests" / "cpp" / "plan" / "golden" / f"{name}.json"]
+        for path in sorted(repository.glob("tests/golden/plans/*.json"))
     ]
     for path in sorted((repository / "corpus").glob("*.json")):
         for case in json.loads(path.read_text("utf-8")):

@@ -18,10 +18,10 @@ std::string read_file(const std::string& path) {
 
 // These files and fingerprints are format 1: they must hold in every release.
 TEST(PlanFile, GoldenFilesKeepTheirContentAndFingerprint) {
-  const Value fingerprints = parse_json(read_file("tests/cpp/plan/golden/fingerprints.json"));
+  const Value fingerprints = parse_json(read_file("tests/golden/fingerprints.json"));
   ASSERT_FALSE(fingerprints.as_object().empty());
   for (const auto& [name, fingerprint] : fingerprints.as_object()) {
-    const std::string text = read_file("tests/cpp/plan/golden/" + name);
+    const std::string text = read_file("tests/golden/plans/" + name);
     const Pipeline pipeline = Pipeline::from_json(text);
     EXPECT_EQ(to_json(pipeline.to_value()), to_json(parse_json(text)));
     EXPECT_EQ(pipeline.fingerprint(), fingerprint.as_string()) << name;
