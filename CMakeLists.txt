@@ -3,6 +3,7 @@ project(isoplan VERSION 0.1.0 LANGUAGES CXX)
 
 option(ISOPLAN_PYTHON "Build the Python package" OFF)
 option(ISOPLAN_TESTS "Build the C++ tests" OFF)
+option(ISOPLAN_FUZZ "Build the libFuzzer programs" OFF)
 option(ISOPLAN_WERROR "Treat compiler warnings as errors" OFF)
 set(ISOPLAN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -53,4 +54,8 @@ if(ISOPLAN_TESTS)
   set(isoplan_CORPUS "${PROJECT_SOURCE_DIR}/corpus")
   add_subdirectory(examples/cpp)
   add_subdirectory(tests/cpp)
+endif()
+
+if(ISOPLAN_TESTS OR ISOPLAN_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
