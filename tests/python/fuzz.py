@@ -13,8 +13,9 @@ import pyarrow as pa
 
 import isoplan as ip
 from random_calls import RandomCall
-from random_plans import AS_OF, RandomCase
+from random_plans import AS_OF, RandomCase, RandomChain
 
+DRAWS = {"plans": RandomCase, "chains": RandomChain, "calls": RandomCall}
 TOLERANCE = 1e-9
 # What the engines must agree on about a step, when no approximate value has a part in it.
 EVIDENCE = ("new_shape", "output_hash", "dropped", "new_nulls", "join")
@@ -143,7 +144,7 @@ def main():
     parser.add_argument("--plans", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, default=Path("failures"), help="a folder")
-    parser.add_argument("--calls", action="store_true", help="single calls, on odder values")
+    parser.add_argument("--draw", choices=DRAWS, default="plans")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.plans)
     counts = fuzz(
@@ -151,7 +152,7 @@ def main():
         seeds,
         options.keep,
         ordered=options.engine in {"polars", "pandas"},
-        draw=RandomCall if options.calls else RandomCase,
+        draw=DRAWS[options.draw],
     )
     print(dict(counts))
     return counts["different"] > 0

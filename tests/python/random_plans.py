@@ -161,9 +161,11 @@ class RandomCase:
             columns.append(pa.array(self.random.choices(pool, k=rows), field.type))
         return pa.table(columns, schema)
 
+    def makers(self):
+        return [*[self.derive] * 3, self.window, self.aggregate, self.join, *[self.any_verb] * 3]
+
     def add_step(self):
-        makers = [self.derive, self.derive, self.derive, self.window, self.aggregate, self.join]
-        make = self.random.choice([*makers, self.any_verb, self.any_verb, self.any_verb])
+        make = self.random.choice(self.makers())
         for _ in range(20 if self.schema else 0):
             try:
                 plan = make()
@@ -304,3 +306,33 @@ class RandomCase:
             nulls_equal=self.chance(0.3),
             validate="m:1" if self.chance(0.1) else None,
         )
+
+
+class RandomChain(RandomCase):
+    """Longer plans of the steps around which an engine may put off filtering or ordering rows."""
+
+    def add_step(self):
+        for _ in range(2):
+            super().add_step()
+
+    def makers(self):
+        def lookup():
+            keys = self.columns()
+            right = self.plan.aggregate(keys, ip.len().alias(self.new_name()))
+            return self.plan.join(right, keys, self.random.choice(["inner", "left"]))
+
+        return [
+            *(self.derive, self.window, self.join, lookup),
+            lambda: self.plan.aggregate(
+                self.columns(), col(self.column()).first().alias(self.new_name())
+            ),
+            lambda: self.plan.rows_filter(self.condition()),
+            lambda: self.plan.rows_drop_nulls(self.columns()),
+            lambda: self.plan.rows_sort(self.columns()),
+            lambda: self.plan.rows_unique(self.columns()),
+            lambda: self.plan.rows_head(5),
+            lambda: self.plan.union(self.plan),
+            lambda: self.plan.check(
+                ip.rules.unique(self.columns()), policy="warn", name=self.new_name()
+            ),
+        ]

@@ -1,9 +1,12 @@
 """What is particular to the Polars and pandas engines."""
 
+import contextlib
 import datetime as dt
+import importlib
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -12,6 +15,7 @@ import pytest
 import isoplan as ip
 from isoplan import Plan, col
 from isoplan.engines import _polars_adapter
+from random_calls import RandomCall
 
 both = pytest.mark.parametrize("name", ["polars", "pandas"])
 
@@ -117,3 +121,84 @@ def test_many_rows_in_many_pieces(name):
     assert ip.order_hash(plan.process(table, engine=name, audit="off")[0]) == ip.order_hash(
         expected
     )
+
+
+@both
+def test_no_kernel_is_called_that_explain_does_not_name(name, monkeypatch):
+    adapter = importlib.import_module(f"isoplan.engines._{name}_adapter")
+    kernel, calls = adapter.OPERATIONS["kernel"], []
+    monkeypatch.setitem(adapter.OPERATIONS, "kernel", lambda *a: calls.append(1) or kernel(*a))
+    named = []
+    for seed in range(150):
+        case = RandomCall(seed)
+        (plan,) = case.stages
+        named.append("native kernels" in plan.explain(case.inputs(plan), engine=name))
+        calls.clear()
+        with contextlib.suppress(ip.DataError):
+            plan.process(case.inputs(plan), engine=name, audit="off")
+        assert bool(calls) == named[-1], plan.to_python()
+    assert 0 < sum(named) < 15
+
+
+@both
+def test_case_outside_ascii(name):
+    # Python's own tables may be of another version of Unicode, so these are all old letters.
+    texts = [chr(code) for code in [*range(0x19B), *range(0x370, 0x500), *range(0xFB00, 0xFB07)]]
+    texts += ["ΟΔΟΣ ΟΔΟΣ.", "Σ", "ΑΣ'Α", "Α'Σ'", "ΑΣΣ"]
+    plan = Plan().derive(lower=col("x").str.to_lowercase(), upper=col("x").str.to_uppercase())
+    result, _ = plan.process(pa.table({"x": texts}), engine=name)
+    assert result["lower"].to_pylist() == [text.lower() for text in texts]
+    assert result["upper"].to_pylist() == [text.upper() for text in texts]
+
+
+@both
+def test_floats_of_any_bits_divide_and_print_as_in_python(name):
+    numbers = np.random.default_rng(1).integers(-(2**63), 2**63, (2, 2_000)).view(float)
+    a, b = np.where(np.isfinite(numbers), numbers, 5e-324).tolist()
+    plan = Plan().derive(rest=col("a") % col("b"), text=col("a").cast("String"))
+    result, _ = plan.process(pa.table({"a": a, "b": b}), engine=name)
+    assert result["rest"].to_pylist() == [x % y for x, y in zip(a, b, strict=True)]
+    assert result["text"].to_pylist() == [repr(x) for x in a]
+
+
+@both
+def test_a_running_spread_over_many_rows_with_a_large_mean(name):
+    rows = 20_000
+    table = pa.table({"x": np.arange(rows) + 1e15, "y": -np.arange(rows) / 2})
+    so_far = {"rows": (None, 0)}
+    plan = Plan().derive(v=col("x").var().over(**so_far), r=ip.corr("x", "y").over(**so_far))
+    result, _ = plan.process(table, engine=name, audit="off")
+    expected = [n * (n + 1) / 12 for n in range(2, rows + 1)]
+    assert result["v"].to_pylist()[1:] == pytest.approx(expected, rel=1e-9)
+    assert result["r"].to_pylist()[1:] == pytest.approx([-1] * (rows - 1), rel=1e-9)
+
+
+@both
+@pytest.mark.parametrize("key", ["id", "pair"])
+@pytest.mark.parametrize("audit", ["off", "ends"])
+def test_rows_keep_their_order_through_a_large_lookup(name, key, audit):
+    ids = np.random.default_rng(1).permutation(150_000)
+    totals = Plan().aggregate("id", total=col("pair").sum())
+    joined = Plan().join(totals, on="id").check(ip.rules.unique(key), policy="warn")
+    table = pa.table({"id": ids, "pair": ids // 2})
+    for plan, rows in (
+        (totals, np.arange(len(ids))),
+        (joined, np.arange(len(ids))),
+        (joined.rows_sort(key), np.argsort(table[key], stable=True)),
+    ):
+        result, _ = plan.process(table, engine=name, audit=audit)
+        assert np.array_equal(result["id"], ids[rows])
+        assert np.array_equal(result["total"], ids[rows] // 2)
+
+
+@both
+def test_filters_that_are_joined_still_guard_what_follows_them(name):
+    table = pa.table({"ok": [1, None, 1, 1], "x": ["1", "bad", "skip", "-4"]})
+    plan = (
+        Plan()
+        .rows_drop_nulls("ok")
+        .derive(size=col("x").str.len_chars())
+        .rows_filter(col("size") < 4)
+        .rows_filter(col("x").cast("Int64") > 0)
+    )
+    assert plan.process(table, engine=name, audit="off")[0]["x"].to_pylist() == ["1"]

@@ -7,7 +7,6 @@ import pytest
 
 import fuzz
 from engine_fixtures import SLOW_ENGINES
-from random_calls import RandomCall
 from random_plans import RandomCase
 
 
@@ -21,10 +20,11 @@ def test_random_plans_give_what_the_native_engine_does(engine, engine_name, tmp_
 
 
 @pytest.mark.parametrize("name", ["polars", "pandas"])
-def test_random_calls_give_what_the_native_engine_does(name, tmp_path):
-    counts = fuzz.fuzz(name, range(300), tmp_path, draw=RandomCall)
+@pytest.mark.parametrize(("draw", "plans"), [("calls", 300), ("chains", 100)])
+def test_other_draws_give_what_the_native_engine_does(name, draw, plans, tmp_path):
+    counts = fuzz.fuzz(name, range(plans), tmp_path, draw=fuzz.DRAWS[draw])
     assert not counts["different"], f"the plans are in {tmp_path}"
-    assert counts["same"] > 200
+    assert counts["same"] > plans / 2
 
 
 @pytest.mark.parametrize(

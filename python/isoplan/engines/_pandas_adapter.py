@@ -57,7 +57,7 @@ def _evaluate(frame: Frame, term: Any) -> Any:
 def _choose(frame: Frame, condition: Any, chosen: Any, otherwise: Any) -> Any:
     holds = pc.coalesce(_evaluate(frame, condition), pa.scalar(value=False))
     others = _evaluate(frame, otherwise)
-    if isinstance(others, pa.Array) and isinstance(holds, pa.Array) and not holds.true_count:
+    if isinstance(others, pa.Array) and isinstance(holds, pa.BooleanArray) and not holds.true_count:
         return others
     return pc.if_else(holds, _evaluate(frame, chosen), others)
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from isoplan import _core
 from isoplan._tables import to_pyarrow
-from isoplan.engines._pandas_sequences import SEQUENCES, lengths_of, translate
+from isoplan.engines._pandas_sequences import SEQUENCES, lengths_of, numbers_in, translate
 
 _BLANKS = " \t\n\v\f\r"
 _WHITE_SPACE = (
@@ -117,9 +117,9 @@ def _floor_divide(a: Any, b: Any) -> Any:
         return pc.divide(a, b.view(pa.decimal256(1, 0))).cast(_WIDE, safe=False)
     if isinstance(a, pa.Array) and isinstance(b, pa.Scalar) and (b.as_py() or 0) > 0:
         # NumPy divides by a constant in vector registers.
-        valid, data = a.buffers()
-        numbers = np.frombuffer(data or b"", a.type.to_pandas_dtype(), a.offset + len(a))
-        buffers = [valid, pa.py_buffer(numbers // numbers.dtype.type(b.as_py()))]
+        numbers = numbers_in(a, 1, np.uint8)[: (a.offset + len(a)) * a.type.byte_width]
+        quotients = numbers.view(a.type.to_pandas_dtype()) // b.as_py()
+        buffers = [a.buffers()[0], pa.py_buffer(quotients)]
         return pa.Array.from_buffers(a.type, len(a), buffers, offset=a.offset)
     cut = pc.divide(a, b)
     if pa.types.is_unsigned_integer(a.type):
@@ -142,8 +142,10 @@ def _on_decimals(function: Callable[..., Any]) -> Callable[..., Any]:
     return compute
 
 
-def _round(values: Any, mode: str) -> Any:
-    return pc.round(values, 0, mode if mode == "half_to_even" else "half_towards_infinity")
+def _round(values: Any, mode: str, places: int = 0) -> Any:
+    return pc.round(
+        values, places, "half_to_even" if mode == "half_to_even" else "half_towards_infinity"
+    )
 
 
 def _index_in(values: Any, items: _core.Table) -> Any:
@@ -173,10 +175,7 @@ def _parse_float(text: Any, kind: _core.Table) -> Any:
 def _trim(side: str) -> Callable[..., Any]:
     def trim(text: Any, characters: str | None) -> Any:
         given = _WHITE_SPACE if characters is None else characters
-        if (
-            isinstance(text, pa.Array)
-            and np.frombuffer(text.buffers()[2] or b"", "i1").min(initial=0) == 0
-        ):
+        if isinstance(text, pa.Array) and numbers_in(text, 2, np.int8).min(initial=0) == 0:
             return getattr(pc, f"ascii_{side}")(text, given.encode("ascii", "ignore"))
         return getattr(pc, f"utf8_{side}")(text, given)
 

@@ -7,7 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_ZERO = pa.scalar(0)
 _NOTHING = pa.scalar("", pa.large_string())
+
+
+def numbers_in(array: Any, place: int, kind: Any) -> Any:
+    """One of an array's buffers, whole."""
+    return np.frombuffer(array.buffers()[place] or b"", kind)
 
 
 def lists_of(lengths: Any, items: Any, like: Any = None) -> Any:
@@ -47,18 +53,17 @@ def _join_items(lists: Any, separator: Any, skips_nulls: bool) -> Any:
 
 def _characters(text: Any) -> tuple[Any, Any]:
     """The characters of all rows, which are not copied, and where each row's begin among them."""
-    _, offsets, data = text.buffers()
-    bounds = np.frombuffer(offsets, np.int64)[text.offset :][: len(text) + 1]
-    body = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
+    bounds = numbers_in(text, 1, np.int64)[text.offset :][: len(text) + 1]
+    body = numbers_in(text, 2, np.uint8)[bounds[0] : bounds[-1]]
     starts = np.append(bounds[0] + np.flatnonzero(body & 0xC0 != 0x80), bounds[-1])
-    buffers = [None, pa.py_buffer(starts), data]
+    buffers = [None, pa.py_buffer(starts.data), text.buffers()[2]]
     return pa.Array.from_buffers(text.type, len(starts) - 1, buffers), starts.searchsorted(bounds)
 
 
 def _substring_each(text: Any, start: Any, length: Any) -> Any:
     characters, bounds = _characters(text)
-    first = np.minimum(pc.add(bounds[:-1], pc.coalesce(start, 0)), bounds[1:])
-    last = np.minimum(pc.add(first, pc.coalesce(length, 0)), bounds[1:])
+    first = np.minimum(pc.add(bounds[:-1], pc.coalesce(start, _ZERO)), bounds[1:])
+    last = np.minimum(pc.add(first, pc.coalesce(length, _ZERO)), bounds[1:])
     kept = lists_of(last - first, characters.take(_positions(first, last).values), text)
     return pc.binary_join(kept, _NOTHING)
 
@@ -90,8 +95,8 @@ def _extract(text: Any, pattern: str) -> Any:
     if not pc.any(pc.equal(found, _NOTHING)).as_py():
         return found
     # Only the span tells an empty group from one that took no part.
-    took_part = pc.struct_field(pc.extract_regex_span(text, pattern), 0).is_valid()
-    return pc.if_else(took_part, found, None)
+    spans = pc.extract_regex_span(text, pattern)  # type: ignore[attr-defined]
+    return pc.if_else(pc.struct_field(spans, 0).is_valid(), found, None)
 
 
 def _concat(*parts: Any) -> Any:

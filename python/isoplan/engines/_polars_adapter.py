@@ -100,7 +100,7 @@ OPERATIONS: dict[str, Callable[..., pl.Expr]] = {
     "float_bits": lambda x: x.reinterpret(dtype=pl.Int64),
     "truediv": lambda a, b: a / _varying(b, a),
     "pow": lambda a, b: a ** _varying(b, a),
-    "round": lambda x, mode: x.round(0, mode),
+    "round": lambda x, mode, places=0: x.round(places, mode),
     "decimal_add": lambda a, b, kind=None: a + b if kind is None else _cast(a + b, kind),
     "decimal_sub": lambda a, b, kind: _cast(a - b, kind),
     "decimal_mul": lambda a, b, kind: _cast(_cast(a, kind) * b, kind),

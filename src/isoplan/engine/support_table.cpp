@@ -9,17 +9,15 @@ constexpr std::string_view kEngines[] = {"native", "polars",   "pandas",
 constexpr EngineLimit kLimits[] = {
     // Polars
     {"polars", "totals of decimals near 38 digits", "it cannot tell whether they overflow"},
-    {"polars", "statistics over very wide window frames",
-     "`var`, `std`, `corr`, `quantile` and `n_unique` copy each frame, up to 50 million rows in "
-     "all"},
+    {"polars", "quantiles and `n_unique` over very wide window frames",
+     "they copy each frame, up to 50 million rows in all"},
     {"polars", "RANGE frames over keys or distances past 18 digits",
      "it finds their bounds in Int64"},
 
     // pandas
     {"pandas", "totals of decimals near 38 digits", "it cannot tell whether they overflow"},
-    {"pandas", "statistics over very wide window frames",
-     "`var`, `std`, `corr`, `quantile` and `n_unique` copy each frame, up to 50 million rows in "
-     "all"},
+    {"pandas", "quantiles and `n_unique` over very wide window frames",
+     "they copy each frame, up to 50 million rows in all"},
     {"pandas", "RANGE frames over keys or distances past 18 digits",
      "it finds their bounds in Int64"},
 

@@ -5,6 +5,7 @@
 #include "isoplan/engine/faults.h"
 #include "isoplan/expr/function.h"
 #include "isoplan/frames/aggregates.h"
+#include "isoplan/frames/moments.h"
 #include "isoplan/frames/storage.h"
 #include "isoplan/ir/range_frame.h"
 
@@ -114,14 +115,26 @@ class Partitions {
     if (reduction == "sum" && !is_float) return total(op("coalesce", {values, whole(0)}), frame);
     if (reduction.starts_with("first") || reduction.starts_with("last"))
       return end_of(reduction, values, frame);
-    return fold(reduction, values, frame, width ? *width : widest(frame));
+    const auto combine = [&](const Summary& a, const Summary& b) -> Summary {
+      if (reduction == "sum") return {a[0] + b[0]};
+      if (reduction == "decimal_sum") return {op("decimal_add", {a[0], b[0]})};
+      return {reduction == "min" ? lesser(a[0], b[0]) : greater(a[0], b[0])};
+    };
+    return fold({values}, frame, width, combine)[0];
+  }
+
+  Term spread_of(const Expr& call, const std::vector<Term>& operands, const Span& frame,
+                 std::optional<int64_t> width) {
+    const Moments moments(sheet_, operands);
+    const auto merge = [&](const Summary& a, const Summary& b) { return moments.merge(a, b); };
+    return moments.result(call, fold(moments.of_row(), frame, width, merge));
   }
 
   // An aggregate that needs each frame's rows as a group of their own.
   Term regroup(const NamedExpr& named, const std::vector<Term>& operands, const Span& frame) {
     sheet_.hold();
     if (sheet_.total("sum", frame.stop - frame.start) > kMostFrameRows)
-      throw sheet_.pass().refusal("statistics over very wide window frames");
+      throw sheet_.pass().refusal("quantiles and `n_unique` over very wide window frames");
     Pass& pass = sheet_.pass();
     Names read{position_.name()};
     Names copies{pass.new_name()};
@@ -179,27 +192,30 @@ class Partitions {
 
   // Each frame is a few blocks whose lengths are powers of two, so a bad value spoils only the
   // frames that hold it.
-  Term fold(const std::string& reduction, Term block, const Span& frame, int64_t width) {
-    const auto combine = [&](const Term& a, const Term& b) {
-      const Term both = reduction == "sum"   ? a + b
-                        : reduction == "min" ? lesser(a, b)
-                        : reduction == "max" ? greater(a, b)
-                                             : op("decimal_add", {a, b});
-      return op("coalesce", {both, a, b});
+  Summary fold(Summary block, const Span& frame, std::optional<int64_t> known_width,
+               FunctionRef<Summary(const Summary&, const Summary&)> merge) {
+    const auto take_all = [&](const Term& wanted, const Term& positions) {
+      Summary taken;
+      for (const Term& part : block) taken.push_back(take(part, wanted, positions));
+      return taken;
     };
+    // Frees the second, and gives back the first as it was.
+    const auto extend = [&](Summary& a, const Summary& b) {
+      Summary both = merge(a, b);
+      for (size_t i = 0; i < both.size(); ++i)
+        both[i] = sheet_.add(op("coalesce", {both[i], a[i], b[i]}));
+      sheet_.drop(b);
+      return std::exchange(a, both);
+    };
+    const int64_t width = known_width ? *known_width : widest(frame);
     const Term length = sheet_.add(frame.stop - frame.start);
-    const auto has = [&](int64_t size) {
-      return floor_remainder(length, whole(2 * size)) >= whole(size);
-    };
-    Term result = take(block, has(1), frame.start);
+    const auto has = [&](int64_t size) { return modulo(length, 2 * size) >= whole(size); };
+    Summary result = take_all(has(1), frame.start);
     for (int64_t size = 2; size <= width; size *= 2) {
       const Term later = position_ + whole(size / 2);
-      const Term other_half = take(block, later < all_.stop, later);
-      const Term half = std::exchange(block, sheet_.add(combine(block, other_half)));
-      const Term part = take(block, has(size), frame.start + floor_remainder(length, whole(size)));
-      const Term earlier = std::exchange(result, sheet_.add(combine(result, part)));
-      sheet_.drop({other_half, part, earlier});
-      if (size > 2) sheet_.drop({half});
+      const Summary half = extend(block, take_all(later < all_.stop, later));
+      if (size > 2) sheet_.drop(half);
+      sheet_.drop(extend(result, take_all(has(size), frame.start + modulo(length, size))));
     }
     return result;
   }
@@ -267,9 +283,10 @@ class WindowWriter {
     const bool counts_rows = bounds.unit == WindowFrame::Unit::Rows;
     const Span frame = counts_rows ? sorted().rows_frame(bounds)
                                    : sorted().range_frame(bounds, order_, order_type_);
-    if (takes_two_passes(call) || call.is_call("n_unique"))
+    if (call.is_call("quantile") || call.is_call("n_unique"))
       return sorted().regroup({column.name, call}, operands, frame);
     const std::optional<int64_t> width = counts_rows ? narrow_width(bounds) : std::nullopt;
+    if (takes_two_passes(call)) return sorted().spread_of(call, operands, frame, width);
     const bool is_float = !operands.empty() && call.operands()[0].type().is_float();
     const auto reduce = [&](const std::string& reduction, const Term& values) {
       return sorted().reduce(reduction, values, frame, is_float, width);

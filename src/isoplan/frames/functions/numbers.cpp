@@ -76,6 +76,10 @@ Term change_sign(Formula& f) {
 Term round(Formula& f) {
   const int64_t places = f.call.option("decimals").as_int();
   const Term mode = plain(f.call.option("mode"));
+  if (is_decimal(f) && !can_fail(f.call) && f.type(0).precision() < kMaxDecimalDigits) {
+    const Term with_carry = as(f[0], Type::decimal(f.type(0).precision() + 1, f.type(0).scale()));
+    return as(op("round", {with_carry, mode, plain(places)}), f.call.type());
+  }
   if (!f.call.type().is_float()) return exact_rounding(f);
   if (places == 0) return op("round", {f[0], mode});
   const Term power = real(parse_float64(format("1e{}", std::abs(places))).value_or(1));
