@@ -127,6 +127,8 @@ def _casts() -> Iterator[Entry]:
         ("boolean to text", "p", "String", pl.String),
     ]:
         yield function("cast", ip.col(source), target, case=case, polars=c(source).cast(dtype))
+    written = c.moment.dt.to_string("%F %T%.6f")
+    yield function("cast", moment, "String", case="datetime to text", polars=written)
 
 
 def _text() -> Iterator[Entry]:
@@ -231,6 +233,8 @@ def _time_arithmetic() -> Iterator[Entry]:
 def _time_text() -> Iterator[Entry]:
     iso = c.iso_day.str.to_date(FORMATS["iso_day"])
     yield function("str.to_date", ip.col("iso_day"), case="ISO 8601", polars=iso)
+    iso = c.iso_moment.str.to_datetime(FORMATS["iso_moment"])
+    yield function("str.to_datetime", ip.col("iso_moment"), case="ISO 8601", polars=iso)
     yield function("str.to_time", ip.col("clock"), FORMATS["clock"])
     for name, codes in FORMATS.items():
         if name.endswith("_day"):

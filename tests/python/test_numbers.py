@@ -115,6 +115,31 @@ def test_floats_survive_text():
     assert not differences(X.cast("Float64"), float, [repr(value) for value in x])
 
 
+@pytest.mark.parametrize("bits", [3, 26, 27, 53, 54, 63])
+def test_integers_become_text(bits):
+    rng = random.Random(bits)
+    x = [rng.getrandbits(rng.randint(1, bits)) for _ in range(ROWS)] + [0]
+    x += [power + step for power in (10**8, 10**16) if power < 2**bits for step in (-1, 0, 1)]
+    assert not differences(X.cast("String"), str, x)
+    assert not differences(X.cast("String"), str, [*x, *(-n for n in x), -(2**bits)])
+
+
+def test_floats_of_every_usual_size_become_text():
+    rng = random.Random(6)
+    x = [rng.uniform(-1, 1) * 10 ** rng.randint(-4, 13) for _ in range(ROWS)]
+    x += [0.0, -0.0, 0.01, 1e11, 1e-4, 0.99995, 1 - 2**-53, 1.000000001, math.inf, math.nan]
+    for values in (x, [round(value % 1e6, 3) for value in x[:ROWS]]):
+        assert not differences(X.cast("String"), repr, values)
+
+
+@pytest.mark.parametrize("scale", [0, 2, 8, 9])
+def test_decimals_become_text(scale):
+    rng = random.Random(scale)
+    units = [rng.randint(-(10**digits), 10**digits) for digits in range(25) for _ in range(50)]
+    x = [Decimal(n).scaleb(-scale) for n in [*units, 0, 2**51 - 1, 2**51, -(2**51)]]
+    assert not differences(X.cast("String"), lambda value: f"{value:f}", x)
+
+
 def test_texts_near_a_tie_become_the_nearest_float():
     rng = random.Random(7)
     ties = [

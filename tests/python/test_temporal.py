@@ -157,6 +157,33 @@ def test_reading_agrees_with_strptime(codes):
     assert differences(parsed, read, texts) == []
 
 
+@pytest.mark.parametrize(
+    ("codes", "spellings"),
+    [
+        ("%d/%m/%Y %H:%M", ["05/03/2024 07:09", "5/3/2024 7:9", " 5/03/2024 \t 07:09\n"]),
+        ("%A %e %B %Y %R", ["Tuesday  5 March 2024 07:09", "TUE 5 mar +2024 07:09"]),
+        (
+            "%F %T%.f",
+            ["2024-03-05 07:09:00", "2024-03-05 07:09:00.0", "2024-03-05 7:9:0.000000000"],
+        ),
+        ("%F %R%z", ["2024-03-05 07:09Z", "2024-03-05 08:39+01:30", "2024-03-05 05:39-0130"]),
+        ("%F %R%z", ["2024-03-05 07:09z", "2024-03-05 08:09+01", "2024-03-05 08:09+01:00:00"]),
+    ],
+)
+def test_spellings_mix_in_one_column(codes, spellings):
+    texts = [*spellings, None, spellings[0][:-1] + "x", spellings[0] + "x", ""] * 100
+    parsed = x.str.to_datetime(codes, strict=False).dt.replace_time_zone(None)
+    expected = [datetime(2024, 3, 5, 7, 9)] * len(spellings) + [None] * 4
+    assert evaluate(parsed, x=texts) == expected * 100
+
+
+def test_reading_reaches_both_ends_of_nanoseconds():
+    texts = [f"1677-09-21 00:12:43.14522419{last}" for last in (1, 2)]
+    texts += [f"2262-04-11 23:47:16.85477580{last}" for last in (7, 8)]
+    parsed = x.str.to_datetime("%F %T%.f", time_unit="ns", strict=False).cast("Int64")
+    assert evaluate(parsed, x=texts) == [None, -(2**63), 2**63 - 1, None]
+
+
 @pytest.mark.parametrize("codes", ["%Y%m%d", "%G-W%V-%u", "%a %e %B %Y", "%s", "%-d.%-m.%Y", "%c"])
 def test_written_dates_read_back(codes):
     assert evaluate(x.dt.strftime(codes).str.to_date(codes), x=DATES) == DATES

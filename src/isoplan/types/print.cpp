@@ -11,36 +11,26 @@
 
 #include "isoplan/types/calendar.h"
 #include "isoplan/types/decimal.h"
+#include "isoplan/types/digit_words.h"
+#include "isoplan/types/shortest_digits.h"
 
 namespace isoplan {
 namespace {
 
 char* put(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
 
-char* put_digits(char* out, uint64_t number, int width) {
-  for (int i = width - 1; i >= 0; --i) {
-    out[i] = static_cast<char>('0' + number % 10);
-    number /= 10;
-  }
-  return out + width;
-}
-
-constexpr uint64_t kEightDigits = 100'000'000;
-
-// The digits of a number below 10^8, one in each byte from the lowest, without a branch.
-uint64_t spread_digits(uint64_t number) {
-  const uint64_t fours = number / 10'000 | number % 10'000 << 32;
-  const uint64_t high_twos = (fours * 10'486 >> 20) & 0x0000007F0000007F;
-  const uint64_t twos = high_twos | (fours - high_twos * 100) << 16;
-  const uint64_t high_ones = (twos * 103 >> 10) & 0x000F000F000F000F;
-  return high_ones | (twos - high_ones * 10) << 8;
-}
-
 // Stores all eight, of which `count` are kept.
 char* put_spread(char* out, uint64_t digits, int count) {
-  digits |= 0x3030303030303030;
+  digits |= kZeros;
   std::memcpy(out, &digits, sizeof digits);
   return out + count;
+}
+
+// Exactly `width` digits, of a number that has no more.
+char* put_digits(char* out, uint64_t number, int width) {
+  if (width <= 8) return put_spread(out, spread_digits(number) >> 8 * (8 - width), width);
+  out = put_digits(out, number / kEightDigits, width - 8);
+  return put_spread(out, spread_digits(number % kEightDigits), 8);
 }
 
 char* put_short(char* out, uint64_t number) {
@@ -90,6 +80,11 @@ char* print_float(char* out, double value) {
 }
 
 }  // namespace
+
+ShortestDigits shortest_digits(double value) {
+  const auto [digits, exponent] = fmt::detail::dragonbox::to_decimal(value);
+  return {digits, -exponent};
+}
 
 char* print(char* out, bool value) { return put(out, value ? "true" : "false"); }
 

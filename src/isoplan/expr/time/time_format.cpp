@@ -146,6 +146,15 @@ const TimeField* TimeFormat::find(Code code) const {
   return found == fields_.end() ? nullptr : &*found;
 }
 
+bool TimeFormat::is_packed(size_t index) const {
+  const auto is_number = [](const TimeField& field) {
+    return field.text.empty() && field.code != Code::MonthName && field.code != Code::WeekdayName &&
+           field.code != Code::Offset;
+  };
+  return (index > 0 && is_number(fields_[index - 1])) ||
+         (index + 1 < fields_.size() && is_number(fields_[index + 1]));
+}
+
 bool TimeFormat::has_date() const {
   return has(Code::Epoch) || std::ranges::any_of(fields_, &TimeField::is_of_date);
 }

@@ -11,6 +11,7 @@ inline constexpr std::string_view kMonthNames[] = {"January",   "February", "Mar
                                                    "September", "October",  "November", "December"};
 inline constexpr std::string_view kWeekdayNames[] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
                                                      "Friday", "Saturday", "Sunday"};
+inline constexpr std::string_view kMeridiems[] = {"am", "pm"};
 
 // One code of a date format, or the text between two.
 struct TimeField {
@@ -65,6 +66,8 @@ class TimeFormat {
   const std::vector<TimeField>& fields() const { return fields_; }
   const TimeField* find(TimeField::Code code) const;
   bool has(TimeField::Code code) const { return find(code) != nullptr; }
+  // Whether a field touches a number, and so needs all its own digits.
+  bool is_packed(size_t index) const;
   bool has_date() const;
   bool has_time() const;
   bool has_instant() const { return has(TimeField::Code::Offset) || has(TimeField::Code::Epoch); }

@@ -11,10 +11,6 @@ using Code = TimeField::Code;
 
 constexpr std::string_view kHours = "(?:[01]\\d|2[0-3])";
 
-bool is_number(const TimeField& field) {
-  return field.text.empty() && names_of(field.code).empty() && field.code != Code::Offset;
-}
-
 std::string literal_pattern(std::string_view text) {
   std::string pattern;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -71,9 +67,7 @@ TimePattern time_pattern(const TimeFormat& format) {
   const std::vector<TimeField>& fields = format.fields();
   TimePattern whole;
   for (size_t i = 0; i < fields.size(); ++i) {
-    const bool packed =
-        (i > 0 && is_number(fields[i - 1])) || (i + 1 < fields.size() && is_number(fields[i + 1]));
-    whole.pattern += field_pattern(fields[i], packed);
+    whole.pattern += field_pattern(fields[i], format.is_packed(i));
     if (fields[i].code != Code::Literal) whole.codes.push_back(fields[i].code);
   }
   return whole;
@@ -99,7 +93,6 @@ std::string duration_pattern() {
 }
 
 std::span<const std::string_view> names_of(TimeField::Code code) {
-  static constexpr std::string_view kMeridiems[] = {"am", "pm"};
   if (code == Code::MonthName) return kMonthNames;
   if (code == Code::WeekdayName) return kWeekdayNames;
   return code == Code::Meridiem ? kMeridiems : std::span<const std::string_view>();

@@ -96,18 +96,24 @@ const TimeZone& TimeZone::named(const std::string& name) {
 }
 
 TimeZone::TimeZone(int32_t first_offset, const std::vector<Change>& changes, bool repeats)
-    : instants_{INT64_MIN},
-      local_starts_{INT64_MIN},
-      local_ends_{INT64_MIN},
-      offsets_{first_offset} {
+    : offsets_{first_offset} {
   for (const Change& change : changes) {
-    instants_.push_back(change.instant);
-    local_starts_.push_back(change.instant + std::min(offsets_.back(), change.offset));
-    local_ends_.push_back(change.instant + std::max(offsets_.back(), change.offset));
+    instants_.add(change.instant);
+    local_starts_.add(change.instant + std::min(offsets_.back(), change.offset));
+    local_ends_.add(change.instant + std::max(offsets_.back(), change.offset));
     offsets_.push_back(change.offset);
   }
+  for (Starts* starts : {&instants_, &local_starts_, &local_ends_}) starts->make_index();
   // A year short of the end, where the list stops but the zone does not.
-  if (repeats) repeats_after_ = instants_.back() - int64_t{366} * 86'400;
+  if (repeats) repeats_after_ = changes.back().instant - int64_t{366} * 86'400;
+}
+
+void TimeZone::Starts::make_index() {
+  uint32_t found = 0;
+  for (int64_t time = kFirstIndexed; time <= kLastIndexed; time += int64_t{1} << kSpanBits) {
+    while (starts_[found + 1] <= time) ++found;
+    index_.push_back(found);
+  }
 }
 
 }  // namespace isoplan

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -36,27 +37,47 @@ class TimeZone {
   // its like in the cycle before that.
   static constexpr int64_t kCycle = int64_t{146'097} * 86'400;
   int64_t repeats_after() const { return repeats_after_; }
-  const std::vector<int64_t>& instants() const { return instants_; }
-  const std::vector<int64_t>& local_starts() const { return local_starts_; }
-  const std::vector<int64_t>& local_ends() const { return local_ends_; }
+  std::vector<int64_t> instants() const { return instants_.all(); }
+  std::vector<int64_t> local_starts() const { return local_starts_.all(); }
+  std::vector<int64_t> local_ends() const { return local_ends_.all(); }
   const std::vector<int32_t>& offsets() const { return offsets_; }
 
  private:
-  int32_t offset_by(const std::vector<int64_t>& starts, int64_t time) const {
-    if (time > repeats_after_) time = repeats_after_ - kCycle + (time - repeats_after_) % kCycle;
-    // A binary search without branches, since rows come in any order.
-    size_t found = 0;
-    for (size_t count = starts.size(); count > 1; count -= count / 2) {
-      found += starts[found + count / 2] <= time ? count / 2 : 0;
+  // When each offset starts to hold.
+  class Starts {
+   public:
+    void add(int64_t start) { starts_.insert(starts_.end() - 1, start); }
+    void make_index();
+    std::vector<int64_t> all() const { return {starts_.begin(), starts_.end() - 1}; }
+
+    // The last that is not after a time. Rows come in any order, so a table spares them a search.
+    size_t find(int64_t time) const {
+      const int64_t span =
+          (std::clamp(time, kFirstIndexed, kLastIndexed) - kFirstIndexed) >> kSpanBits;
+      size_t found = time < kFirstIndexed ? 0 : index_[span];
+      found += starts_[found + 1] <= time ? 1 : 0;
+      while (starts_[found + 1] <= time) ++found;
+      return found;
     }
-    return offsets_[found];
+
+   private:
+    static constexpr int kSpanBits = 23;  // 97 days, which seldom hold two changes.
+    static constexpr int64_t kFirstIndexed = -(int64_t{1} << 32);  // From 1833 to 2514.
+    static constexpr int64_t kLastIndexed = int64_t{1} << 34;
+
+    std::vector<int64_t> starts_ = {INT64_MIN, INT64_MAX};
+    std::vector<uint32_t> index_;  // For each span, what `find` gives at its start.
+  };
+
+  int32_t offset_by(const Starts& starts, int64_t time) const {
+    if (time > repeats_after_) time = repeats_after_ - kCycle + (time - repeats_after_) % kCycle;
+    return offsets_[starts.find(std::min(time, INT64_MAX - 1))];
   }
 
-  // When each offset starts to hold: as an instant, and as the two ends of the local times that
-  // the change skips or repeats.
-  std::vector<int64_t> instants_;
-  std::vector<int64_t> local_starts_;
-  std::vector<int64_t> local_ends_;
+  // As an instant, and as the two ends of the local times that the change skips or repeats.
+  Starts instants_;
+  Starts local_starts_;
+  Starts local_ends_;
   std::vector<int32_t> offsets_;
   int64_t repeats_after_ = INT64_MAX;
 };

@@ -10,28 +10,10 @@
 #include "isoplan/native/kernels/numeric/pair.h"
 #include "isoplan/types/calendar.h"
 #include "isoplan/types/decimal.h"
+#include "isoplan/types/digit_words.h"
 
 namespace isoplan::native {
 namespace {
-
-constexpr uint64_t kEachByte = 0x0101010101010101;
-constexpr uint64_t kZeros = kEachByte * '0';
-
-// In these words each byte is a digit's value, and the first digit is the lowest byte.
-
-// 1 in each byte that is not a digit.
-uint64_t other_than_digits(uint64_t word) {
-  return ((word + kEachByte * 0x76) | word) >> 7 & kEachByte;
-}
-
-// The values of digits two at a time, in 16 bits each.
-uint64_t digit_pairs(uint64_t word) { return (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF; }
-
-uint64_t value_of(uint64_t word) {
-  const uint64_t pairs = digit_pairs(word);
-  const uint64_t fours = (pairs * 100 + (pairs >> 16)) & 0x0000FFFF0000FFFF;
-  return (fours & UINT32_MAX) * 10'000 + (fours >> 32);
-}
 
 // For a number below 2^52. Only AVX-512 has an instruction for this.
 double as_float(uint64_t number) {
@@ -51,13 +33,13 @@ Plain read_word(uint64_t word, uint64_t size) {
   const uint64_t half_shift = 32 - 4 * size;
   word = word << half_shift << half_shift;
   const uint64_t point = other_than_digits(word);
-  if constexpr (!Points) return {value_of(word), 0, point};
+  if constexpr (!Points) return {value_of_digits(word), 0, point};
   const uint64_t at_point = (point << 8) - point;
   const uint64_t faults = (point & (point - 1)) | ((word ^ kEachByte * ('.' ^ '0')) & at_point);
   const uint64_t before = point == 0 ? 0 : point - 1;
   // A 1 in the place of the point, read as a number, is the power of ten to divide by.
-  return {value_of((word & before) << 8 | (word & ~(before | at_point))), as_float(value_of(point)),
-          faults};
+  return {value_of_digits((word & before) << 8 | (word & ~(before | at_point))),
+          as_float(value_of_digits(point)), faults};
 }
 
 // The longest that is read. With a point, its power of ten is still exact as a float.

@@ -1,321 +1,184 @@
 #include <array>
-#include <span>
 
 #include "isoplan/expr/time/time_zone.h"
-#include "isoplan/native/kernels/text/scan.h"
-#include "isoplan/native/kernels/time/moment.h"
+#include "isoplan/native/kernels/time/field_reader.h"
+#include "isoplan/native/kernels/time/moments.h"
 #include "isoplan/native/kernels/time/parts.h"
 #include "isoplan/types/ascii.h"
-#include "isoplan/types/parse.h"
 
 namespace isoplan::native {
 namespace {
 
 using Code = TimeField::Code;
 
-bool is_number(const TimeField& field) {
-  return field.text.empty() && field.code != Code::MonthName && field.code != Code::WeekdayName &&
-         field.code != Code::Offset;
-}
-
-// Each method consumes what it reads, and gives false for anything else.
-class Cursor {
+// The numbers that were read, by code.
+class Fields {
  public:
-  explicit Cursor(std::string_view text)
-      : start_(text.data()), at_(start_), end_(start_ + text.size()) {}
+  Fields(size_t rows, Arena& arena) : rows_(rows), arena_(arena) {}
 
-  bool done() const { return at_ == end_; }
+  void set(Code code, const int64_t* numbers) { read_[static_cast<size_t>(code)] = numbers; }
+  const int64_t* find(Code code) const { return read_[static_cast<size_t>(code)]; }
 
-  // `packed` is for a number that touches another, and so needs all its digits.
-  bool read(const TimeField& field, bool packed, int64_t& value) {
-    constexpr std::string_view kMeridiems[] = {"am", "pm"};
-    switch (field.code) {
-      case Code::Literal:
-        return literal(field.text);
-      case Code::MonthName:
-        return name(kMonthNames, value);
-      case Code::WeekdayName:
-        return name(kWeekdayNames, value);
-      case Code::Meridiem:
-        return name(kMeridiems, value);
-      case Code::Fraction:
-        return fraction(field, value);
-      case Code::Offset:
-        return offset(value);
-      case Code::Epoch:
-        return signed_number(1, 12, value);
-      case Code::Year:
-      case Code::IsoYear:
-        return signed_number(4, packed || done() || is_digit(*at_) ? 4 : 6, value);
-      default:
-        const bool spaced = field.pad == ' ' && skip(' ');
-        const bool whole =
-            (packed && !spaced) || (field.code == Code::ShortYear && field.pad == '0');
-        return number(whole ? field.width : 1, field.width - static_cast<int>(spaced), value);
+  Moments moments(int32_t century_start) {
+    auto* seconds = arena_.allocate<int32_t>(rows_);
+    const int32_t* offsets = narrow(Code::Offset);
+    const int32_t* nanos = narrow(Code::Fraction);
+    if (const int64_t* epoch = find(Code::Epoch)) {
+      auto* days = arena_.allocate<int32_t>(rows_);
+      for (size_t row = 0; row < rows_; ++row) {
+        const Divided local = divide<kSecondsPerDay>(epoch[row] + offsets[row]);
+        days[row] = static_cast<int32_t>(local.quotient);
+        seconds[row] = static_cast<int32_t>(local.remainder);
+      }
+      return {rows_, days, seconds, nanos, offsets};
     }
-  }
-
- private:
-  bool skip(char mark) {
-    const bool seen = !done() && *at_ == mark;
-    at_ += static_cast<int>(seen);
-    return seen;
-  }
-
-  // A blank stands for any run of them, or for none at an end of the text.
-  bool literal(std::string_view text) {
-    return std::ranges::all_of(text, [&](char expected) {
-      if (!is_blank(expected)) return skip(expected);
-      while (!done() && is_blank(*at_)) ++at_;
-      return at_ == start_ || done() || is_blank(at_[-1]);
+    const int64_t* meridiems = find(Code::Meridiem);
+    const int32_t* hours =
+        !meridiems ? narrow(Code::Hour) : compute([=, of_half = find(Code::Hour12)](size_t row) {
+          return static_cast<int32_t>(of_half[row]) % 12 + 12 * (meridiems[row] - 1);
+        });
+    // Past the end of the day a time starts again, and so does not come back as it was read.
+    for_each_row(rows_, [=, minutes = narrow(Code::Minute),
+                         rest = narrow(Code::Second)](size_t row) {
+      const auto sum = static_cast<uint32_t>(hours[row] * 3'600 + minutes[row] * 60 + rest[row]);
+      seconds[row] = static_cast<int32_t>(sum < kSecondsPerDay ? sum : 0);
     });
-  }
-
-  bool number(int least, int most, int64_t& value) {
-    const char* start = at_;
-    const char* limit = std::min(end_, at_ + most);
-    for (value = 0; at_ < limit && is_digit(*at_); ++at_) value = value * 10 + (*at_ - '0');
-    return at_ - start >= least;
-  }
-
-  bool signed_number(int least, int most, int64_t& value) {
-    const bool negative = !skip('+') && skip('-');
-    const bool good = number(least, most, value);
-    if (negative) value = -value;
-    return good;
-  }
-
-  // In full or by three letters, in any case.
-  bool name(std::span<const std::string_view> names, int64_t& value) {
-    for (const std::string_view& known : names) {
-      size_t same = 0;
-      while (same < known.size() && at_ + same < end_ && (at_[same] | 0x20) == (known[same] | 0x20))
-        ++same;
-      if (same < std::min<size_t>(known.size(), 3)) continue;
-      at_ += same == known.size() ? same : 3;
-      value = &known - names.data() + 1;
-      return true;
-    }
-    return false;
-  }
-
-  bool fraction(const TimeField& field, int64_t& nanos) {
-    nanos = 0;
-    if (!field.text.empty() && !skip('.')) return field.width == 0;
-    const char* start = at_;
-    if (!number(std::max(field.width, 1), field.width == 0 ? 9 : field.width, nanos)) return false;
-    for (auto digits = at_ - start; digits < 9; ++digits) nanos *= 10;
-    return true;
-  }
-
-  // Z, +01, +0130 or +01:30, perhaps with seconds.
-  bool offset(int64_t& seconds) {
-    seconds = 0;
-    if (skip('Z') || skip('z')) return true;
-    const bool negative = skip('-');
-    if (!negative && !skip('+')) return false;
-    for (const int scale : {3'600, 60, 1}) {
-      if (scale != 3'600 && !skip(':') && (done() || !is_digit(*at_))) break;
-      int64_t part = 0;
-      if (!number(2, 2, part) || part >= (scale == 3'600 ? 24 : 60)) return false;
-      seconds += part * scale;
-    }
-    if (negative) seconds = -seconds;
-    return true;
-  }
-
-  const char* start_;
-  const char* at_;
-  const char* end_;
-};
-
-int32_t full_year(int32_t short_year, int32_t century_start) {
-  return century_start + floor_mod(short_year - century_start, 100);
-}
-
-// Reads text in any format.
-class FormatReader {
- public:
-  FormatReader(TimeFormat format, int32_t century_start)
-      : format_(std::move(format)), century_start_(century_start) {
-    const auto& fields = format_.fields();
-    for (size_t i = 0; i < fields.size(); ++i) {
-      codes_ |= 1U << static_cast<int>(fields[i].code);
-      packed_.push_back((i > 0 && is_number(fields[i - 1])) ||
-                        (i + 1 < fields.size() && is_number(fields[i + 1])));
-    }
-  }
-
-  std::optional<Moment> read(Text text) const {
-    Values values;
-    Cursor cursor(strip_blanks(text.view()));
-    const auto& fields = format_.fields();
-    for (size_t i = 0; i < fields.size(); ++i) {
-      if (!cursor.read(fields[i], packed_[i], values[fields[i].code])) return std::nullopt;
-    }
-    if (!cursor.done()) return std::nullopt;
-    const Moment moment =
-        Moment::of_seconds(local_seconds(values), static_cast<int32_t>(values[Code::Fraction]),
-                           static_cast<int32_t>(values[Code::Offset]));
-    // A field that is out of range, or at odds with another, does not come back as it was read.
-    for (const TimeField& field : fields) {
-      if (moment.field(field.code) != values[field.code]) return std::nullopt;
-    }
-    return moment;
+    return {rows_, days(century_start), seconds, nanos, offsets};
   }
 
  private:
-  struct Values {
-    std::array<int64_t, static_cast<size_t>(Code::Epoch) + 1> numbers{};
-    int64_t& operator[](Code code) { return numbers[static_cast<size_t>(code)]; }
-  };
-
-  bool has(Code code) const { return (codes_ >> static_cast<int>(code) & 1) != 0; }
-
-  int64_t local_seconds(Values& values) const {
-    if (has(Code::Epoch)) return values[Code::Epoch] + values[Code::Offset];
-    const int64_t hour = has(Code::Hour12)
-                             ? values[Code::Hour12] % 12 + 12 * (values[Code::Meridiem] - 1)
-                             : values[Code::Hour];
-    return day(values) * kSecondsPerDay + hour * 3'600 + values[Code::Minute] * 60 +
-           values[Code::Second];
+  template <class Number>
+  const int32_t* compute(Number number) {
+    auto* out = arena_.allocate<int32_t>(rows_);
+    for_each_row(rows_, [=](size_t row) { out[row] = static_cast<int32_t>(number(row)); });
+    return out;
   }
 
   // What the format leaves out is the first of its kind.
-  int32_t day(Values& values) const {
-    const auto given = [&](Code code, int32_t otherwise) {
-      return has(code) ? static_cast<int32_t>(values[code]) : otherwise;
-    };
-    if (has(Code::IsoYear)) {
-      const int32_t in_first_week = days_from_civil({given(Code::IsoYear, 0), 1, 4});
-      const int32_t weekday = given(
-          Code::Weekday, given(Code::WeekdayName, (given(Code::SundayWeekday, 1) + 6) % 7 + 1));
-      return in_first_week - iso_weekday(in_first_week) + 7 * (given(Code::IsoWeek, 1) - 1) +
-             weekday;
-    }
-    const int32_t year = given(Code::Year, full_year(given(Code::ShortYear, 0), century_start_));
-    if (has(Code::OrdinalDay)) return days_from_civil({year, 1, given(Code::OrdinalDay, 1)});
-    const int32_t month =
-        given(Code::Month, given(Code::MonthName, 3 * given(Code::Quarter, 1) - 2));
-    return days_from_civil({year, month, given(Code::Day, 1)});
+  const int32_t* narrow(Code code, int32_t first = 0) {
+    if (const int64_t* numbers = find(code))
+      return compute([=](size_t row) { return numbers[row]; });
+    if (first != 0) return compute([=](size_t) { return first; });
+    return zeros_ ? zeros_ : zeros_ = compute([](size_t) { return 0; });
   }
 
-  TimeFormat format_;
-  int32_t century_start_;
-  uint32_t codes_ = 0;
-  std::vector<Bool> packed_;
-};
-
-// Reads text in which each number has all its digits, for a format of plain numbers and separators.
-// It checks the whole shape at once, and leaves any other text to FormatReader.
-class FixedWidthReader {
- public:
-  FixedWidthReader(const TimeFormat& format, int32_t century_start)
-      : century_start_(century_start) {
-    std::string shape;
-    for (const TimeField& field : format.fields()) {
-      const auto* known = std::ranges::find(kCodes, field.code);
-      // Most text has no fraction where one is optional.
-      if (field.spelling == "%.f") continue;
-      if (known == std::end(kCodes) && field.code != Code::Literal) return;
-      if (shape.size() + field.text.size() + field.width > kWindow) return;
-      shape += field.text;
-      if (field.code == Code::Literal) continue;
-      starts_[known - kCodes] = static_cast<int>(shape.size());
-      digits_ |= first_bits(field.width) << shape.size();
-      shape.append(field.width, '0');
-    }
-    size_ = shape.size();
-    shape_ = PaddedText(shape);
+  const int32_t* days_of_weeks() {
+    const int32_t* weekdays = narrow(find(Code::Weekday)       ? Code::Weekday
+                                     : find(Code::WeekdayName) ? Code::WeekdayName
+                                                               : Code::SundayWeekday,
+                                     1);
+    return compute(
+        [=, years = narrow(Code::IsoYear), weeks = narrow(Code::IsoWeek, 1)](size_t row) {
+          const int32_t in_first_week = days_from_civil({years[row], 1, 4});
+          return in_first_week - iso_weekday(in_first_week) + 7 * (weeks[row] - 1) +
+                 (weekdays[row] + 6) % 7 + 1;
+        });
   }
 
-  bool read(Text text, int64_t& local_seconds) const {
-    if (text.size != size_) return false;
-    const char* at = text.data;
-    const uint32_t digits =
-        window_bits(at, [](Lanes bytes) { return (bytes >= '0') & (bytes <= '9'); });
-    if (((digits_ & ~digits) |
-         (differing_bits(at, shape_.text().data) & ~digits_ & first_bits(size_))) != 0) {
-      return false;
-    }
-    const auto pair = [&](int start) { return at[start] * 10 + at[start + 1] - 11 * '0'; };
-    const auto given = [&](int start, int32_t otherwise) {
-      return start < 0 ? otherwise : pair(start);
-    };
-    const auto [year, short_year, month, day, hour, minute, second] = starts_;
-    const CivilDate date{year >= 0 ? pair(year) * 100 + pair(year + 2)
-                                   : full_year(given(short_year, 0), century_start_),
-                         given(month, 1), given(day, 1)};
-    const int32_t clock[] = {given(hour, 0), given(minute, 0), given(second, 0)};
-    local_seconds =
-        days_from_civil(date) * kSecondsPerDay + clock[0] * 3'600 + clock[1] * 60 + clock[2];
-    return date.month >= 1 && date.month <= 12 && date.day >= 1 &&
-           date.day <= days_in_month(date.year, date.month) && clock[0] < 24 && clock[1] < 60 &&
-           clock[2] < 60 && (year < 0 || short_year < 0);
+  const int32_t* days(int32_t century_start) {
+    if (find(Code::IsoYear)) return days_of_weeks();
+    const int32_t* years = find(Code::Year)
+                               ? narrow(Code::Year)
+                               : compute([=, last = narrow(Code::ShortYear)](size_t row) {
+                                   return century_start + floor_mod(last[row] - century_start, 100);
+                                 });
+    const bool by_ordinal = find(Code::OrdinalDay) != nullptr;
+    const int32_t* months = by_ordinal          ? compute([](size_t) { return 1; })
+                            : find(Code::Month) ? narrow(Code::Month)
+                            : find(Code::MonthName)
+                                ? narrow(Code::MonthName)
+                                : compute([quarters = narrow(Code::Quarter, 1)](size_t row) {
+                                    return 3 * quarters[row] - 2;
+                                  });
+    return compute([=, days = narrow(by_ordinal ? Code::OrdinalDay : Code::Day, 1)](size_t row) {
+      return days_from_civil({years[row], months[row], days[row]});
+    });
   }
 
- private:
-  static constexpr Code kCodes[] = {Code::Year, Code::ShortYear, Code::Month, Code::Day,
-                                    Code::Hour, Code::Minute,    Code::Second};
-
-  int32_t century_start_;
-  size_t size_ = SIZE_MAX;  // That of no text, if the format is of another kind.
-  PaddedText shape_;
-  uint32_t digits_ = 0;
-  std::array<int, std::size(kCodes)> starts_{-1, -1, -1, -1, -1, -1, -1};
+  size_t rows_;
+  Arena& arena_;
+  std::array<const int64_t*, kTimeCodes> read_{};
+  const int32_t* zeros_ = nullptr;
 };
 
 class TimeParser {
  public:
-  TimeParser(const Type& type, const TimeFormat& format, int32_t century_start)
-      : fixed_(format, century_start),
-        general_(format, century_start),
+  TimeParser(const Type& type, TimeFormat format, int32_t century_start)
+      : format_(std::move(format)),
+        century_start_(century_start),
         id_(type.id()),
         unit_(type.unit()) {
-    if (type.is(TypeId::Datetime) && !type.zone().empty() && !format.has_instant()) {
+    if (type.is(TypeId::Datetime) && !type.zone().empty() && !format_.has_instant()) {
       zone_ = &TimeZone::named(type.zone());
     }
   }
 
   void operator()(KernelCall& call) const {
-    const Text* texts = call.operand<Text>(0);
-    auto* ticks = call.allocate_result<int64_t>();
-    Bool* good = call.arena.allocate<Bool>(call.rows);
-    for (size_t row = 0; row < call.rows; ++row) {
-      ticks[row] = 0;
-      good[row] = parse(texts[row], ticks[row]);
+    // Each field has arrays of its own, which for this many rows stay in the first-level cache.
+    constexpr size_t kRows = 256;
+    char* out = call.arena.allocate<char>(call.rows * sizeof(int64_t));
+    call.result.values = out;
+    Bool* good = call.arena.filled<Bool>(call.rows, 1);
+    if (call.result.valid) std::copy_n(call.result.valid, call.rows, good);
+    for (size_t first = 0; first < call.rows; first += kRows) {
+      const Arena::Mark mark = call.arena.mark();
+      const size_t rows = std::min(kRows, call.rows - first);
+      const Moments moments = read(call.operand<Text>(0) + first, rows, good + first, call.arena);
+      if (id_ == TypeId::Date) {
+        std::copy_n(moments.days, rows, reinterpret_cast<int32_t*>(out) + first);
+      } else {
+        to_ticks(moments, reinterpret_cast<int64_t*>(out) + first, good + first);
+      }
+      call.arena.rewind(mark);
     }
-    if (id_ == TypeId::Date) std::copy_n(ticks, call.rows, call.allocate_result<int32_t>());
     call.reject_unless(good);
   }
 
  private:
-  bool parse(Text text, int64_t& result) const {
-    int64_t local = 0;
-    int64_t nanos = 0;
-    int32_t offset = 0;
-    if (!fixed_.read(text, local)) {
-      const auto moment = general_.read(text);
-      if (!moment) return false;
-      local = moment->days * kSecondsPerDay + moment->seconds;
-      nanos = moment->nanos;
-      offset = moment->offset;
+  Moments read(const Text* texts, size_t rows, Bool* good, Arena& arena) const {
+    Fields fields(rows, arena);
+    FieldReader reader(texts, rows, good, arena);
+    for (size_t i = 0; i < format_.fields().size(); ++i) {
+      fields.set(format_.fields()[i].code, reader.read(format_, i));
     }
-    if (id_ != TypeId::Datetime) {
-      const auto [days, seconds] = divide<kSecondsPerDay>(local);
-      result = days;
-      if (id_ == TypeId::Date) return true;
-      local = seconds;
-      offset = 0;
+    uint64_t* faults = reader.finish();
+    const Moments moments = fields.moments(century_start_);
+    // A field that is out of range, or at odds with another, does not come back as it was read.
+    auto* back = arena.allocate<int64_t>(rows);
+    for (const TimeField& field : format_.fields()) {
+      if (field.code == Code::Literal) continue;
+      moments.get(field.code, back);
+      for_each_row(rows, [=, numbers = fields.find(field.code)](size_t row) {
+        faults[row] |= back[row] ^ numbers[row];
+      });
     }
-    if (zone_) offset = zone_->offset_of_local(local);
-    if (nanos != 0 && nanos % nanos_per_tick(unit_) != 0) return false;
-    const int64_t fraction = nanos == 0 ? 0 : nanos / nanos_per_tick(unit_);
-    return add_scaled(fraction, local - offset, ticks_per_second(unit_), result);
+    for_each_row(rows, [=](size_t row) { good[row] = faults[row] == 0; });
+    return moments;
   }
 
-  FixedWidthReader fixed_;
-  FormatReader general_;
+  void to_ticks(const Moments& moments, int64_t* out, Bool* good) const {
+    const int64_t whole = id_ == TypeId::Datetime ? 1 : 0;
+    for_each_row(moments.rows, [=, m = moments](size_t row) {
+      out[row] = whole * (m.days[row] * kSecondsPerDay - m.offsets[row]) + m.seconds[row];
+    });
+    for (size_t row = 0; zone_ && row < moments.rows; ++row) {
+      out[row] -= zone_->offset_of_local(out[row]);
+    }
+    for_each_row(moments.rows, [=, nanos = moments.nanos, scale = ticks_per_second(unit_),
+                                per_tick = static_cast<double>(nanos_per_tick(unit_)),
+                                most = (INT64_MAX - 1) / ticks_per_second(unit_)](size_t row) {
+      const double exact = nanos[row] / per_tick;
+      const auto fraction = static_cast<int32_t>(exact);
+      // The earliest time lies within the second before -most. A sum that overflows changes sign.
+      const int64_t seconds = out[row];
+      out[row] = static_cast<int64_t>(static_cast<uint64_t>(seconds) * scale + fraction);
+      good[row] &= (fraction == exact) & (seconds >= -most - 1) & (seconds <= most) &
+                   ((out[row] ^ seconds) >= 0);
+    });
+  }
+
+  TimeFormat format_;
+  int32_t century_start_;
   TypeId id_;
   TimeUnit unit_;
   const TimeZone* zone_ = nullptr;

@@ -12,4 +12,7 @@ void add_time_printing_kernels(KernelTable& table);
 // The failure of a kernel whose result does not fit its type.
 Diagnostic time_out_of_range();
 
+// Sets the result to the first operand as a cast writes it.
+void print_iso_dates(KernelCall& call);
+
 }  // namespace isoplan::native
