@@ -95,14 +95,34 @@ uint64_t secret_pair(size_t at) {
   return x ^ x >> 28;
 }
 
-[[ISOPLAN_AVX512]] Lanes up_to_16_bytes(const TextLanes& text) {
-  const Lanes skipped = (text.size - 8) << 3;
-  const Lanes first = text.low ^ secret_pair(24);
-  const Lanes last =
-      (shifted_down(text.low, skipped) | shifted_up(text.high, 64 - skipped)) ^ secret_pair(40);
-  Lanes x = text.size + bytes_reversed(first) + last + folded_product(first, last);
+// From the first eight bytes and the last eight.
+[[ISOPLAN_AVX512]] Lanes up_to_16_bytes(Lanes first, Lanes last, Lanes size) {
+  first ^= secret_pair(24);
+  last ^= secret_pair(40);
+  Lanes x = size + bytes_reversed(first) + last + folded_product(first, last);
   x = (x ^ x >> 37) * PRIME_MX1;
   return x ^ x >> 32;
+}
+
+[[ISOPLAN_AVX512]] Lanes up_to_16_bytes(const TextLanes& text) {
+  const Lanes skipped = (text.size - 8) << 3;
+  return up_to_16_bytes(
+      text.low, shifted_down(text.low, skipped) | shifted_up(text.high, 64 - skipped), text.size);
+}
+
+// Returns how many it did.
+[[ISOPLAN_AVX512]] size_t hash_decimals(const Int128* numbers, size_t rows, uint64_t* out) {
+  const __m512i even = _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14);
+  size_t row = 0;
+  for (; row + 8 <= rows; row += 8) {
+    const __m512i first = _mm512_loadu_si512(numbers + row);
+    const __m512i second = _mm512_loadu_si512(numbers + row + 4);
+    const Lanes codes = up_to_16_bytes(Lanes(_mm512_permutex2var_epi64(first, even, second)),
+                                       Lanes(_mm512_permutex2var_epi64(first, even + 1, second)),
+                                       Lanes{} + sizeof(Int128));
+    std::memcpy(out + row, &codes, sizeof codes);
+  }
+  return row;
 }
 
 // Hashes the texts of at most 16 bytes, and says how many there were.
@@ -155,6 +175,14 @@ uint64_t secret_pair(size_t at) {
   if (done < rows) done += ranges.hash<33, 64>();
   if (done < rows) ranges.hash<65, UINT8_MAX>();
   arena.rewind(mark);
+}
+
+void decimal_codes(const Int128* numbers, size_t rows, uint64_t* out) {
+  size_t row = 0;
+#ifdef ISOPLAN_X86
+  if (kCpuLevel == CpuLevel::Avx512) row = hash_decimals(numbers, rows, out);
+#endif
+  for (; row < rows; ++row) out[row] = XXH3_64bits(numbers + row, sizeof(Int128));
 }
 
 }  // namespace isoplan

@@ -62,7 +62,7 @@ void plain_codes(const T* values, size_t rows, uint64_t* out, Arena& arena) {
   if constexpr (std::is_same_v<T, Text>) {
     text_codes(values, rows, out, arena);
   } else if constexpr (std::is_same_v<T, Int128>) {
-    for (size_t i = 0; i < rows; ++i) out[i] = XXH3_64bits(&values[i], sizeof(T));
+    decimal_codes(values, rows, out);
   } else {
     for_each_row(rows, [=](size_t i) { out[i] = number_code(values[i]); });
   }

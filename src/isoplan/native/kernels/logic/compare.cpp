@@ -21,6 +21,8 @@ template <class T>
   if constexpr (std::is_same_v<T, Text>) {
     if (a.size > kTwoWords) return a.view() == b.view();
     return (a.size == b.size) & (common_start(a, b) >= a.size);
+  } else if constexpr (std::is_same_v<T, Word128>) {
+    return ((a.low ^ b.low) | (a.high ^ b.high)) == 0;
   } else if constexpr (std::is_floating_point_v<T>) {
     return a == b || (std::isnan(a) && std::isnan(b));
   } else {
@@ -36,6 +38,9 @@ template <class T>
     if (std::min(shorter, same + 1) > kTwoWords) return a.view() < b.view();
     const bool by_byte = static_cast<uint8_t>(a.data[same]) < static_cast<uint8_t>(b.data[same]);
     return ((same < shorter) & by_byte) | ((same >= shorter) & (a.size < b.size));
+  } else if constexpr (std::is_same_v<T, Word128>) {
+    return (static_cast<int64_t>(a.high) < static_cast<int64_t>(b.high)) |
+           ((a.high == b.high) & (a.low < b.low));
   } else if constexpr (std::is_floating_point_v<T>) {
     return !(a >= b) && !std::isnan(a);
   } else {
@@ -43,11 +48,15 @@ template <class T>
   }
 }
 
+// Vector instructions take a decimal by its halves.
+template <class T>
+using Compared = std::conditional_t<std::is_same_v<T, Int128>, Word128, T>;
+
 template <class T, bool (*Test)(T, T)>
 const Bool* test_rows(const Vector& left, const Vector& right, size_t rows, Arena& arena,
                       Bool negate) {
   Bool* out = arena.allocate<Bool>(rows);
-  const auto body = [=](size_t row, T a, T b) {
+  const auto body = [=](size_t row, const T& a, const T& b) {
     out[row] = static_cast<Bool>(Test(a, b)) ^ negate;
     return uint64_t{0};
   };
@@ -125,7 +134,7 @@ const Bool* equal_rows(const Vector& a, const Vector& b, const Type& type, size_
       using Bits = std::make_unsigned_t<T>;
       return test_rows<Bits, is_equal<Bits>>(a, b, rows, arena, negate);
     } else {
-      return test_rows<T, is_equal<T>>(a, b, rows, arena, negate);
+      return test_rows<Compared<T>, is_equal<Compared<T>>>(a, b, rows, arena, negate);
     }
   });
 }
@@ -154,8 +163,9 @@ const Bool* equal_to_short(const Text* texts, Text wanted, size_t rows, Arena& a
 
 const Bool* less_rows(const Vector& a, const Vector& b, const Type& type, size_t rows, Arena& arena,
                       bool negate) {
-  return visit_entry_type(
-      type, [&]<class T>(Tag<T>) { return test_rows<T, is_less<T>>(a, b, rows, arena, negate); });
+  return visit_entry_type(type, [&]<class T>(Tag<T>) {
+    return test_rows<Compared<T>, is_less<Compared<T>>>(a, b, rows, arena, negate);
+  });
 }
 
 }  // namespace isoplan::native

@@ -63,14 +63,29 @@ void on_small_decimals(KernelCall& call) {
   });
 }
 
+// Most decimals and their results fit 64 bits. A float tells that closely enough.
+template <class Op, void (*Exact)(KernelCall&)>
+void on_decimals(KernelCall& call) {
+  const bool exact = try_map_rows<Word128, Word128, Word128>(
+      call, [](const Word128& a, const Word128& b, Word128& out) {
+        const double rough = Op::plain(static_cast<double>(static_cast<int64_t>(a.low)),
+                                       static_cast<double>(static_cast<int64_t>(b.low)));
+        const uint64_t low = Op::plain(a.low, b.low);
+        out.low = low;
+        out.high = -(low >> 63);
+        return beyond<62>(a) | beyond<62>(b) | static_cast<uint64_t>(std::abs(rough) > 0x1p62);
+      });
+  if (!exact) Exact(call);
+}
+
 template <class Op>
 Kernel arithmetic(const Expr& call) {
   switch (call.type().id()) {
     case TypeId::Float64:
       return {on_floats<Op>};
     case TypeId::Decimal:
-      return can_fail(call) ? overflowing(call, checked<Op, Int128>)
-                            : Kernel{on_small_decimals<Op>};
+      return can_fail(call) ? overflowing(call, on_decimals<Op, checked<Op, Int128>>)
+                            : Kernel{on_decimals<Op, on_small_decimals<Op>>};
     case TypeId::UInt64:
       return overflowing(call, checked<Op, uint64_t>);
     default:
