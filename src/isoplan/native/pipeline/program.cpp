@@ -10,6 +10,7 @@ namespace {
 
 // Reading the clock costs as much as a cheap instruction on a small morsel.
 constexpr size_t kTimedOneIn = 16;
+constexpr size_t kSparseRows = 12;
 constexpr int kPositionBitsInPart = 40;
 
 int64_t tick() {
@@ -44,7 +45,9 @@ void Machine::run_morsel(size_t first, size_t rows) {
   enter(0, rows);
   prefetcher_.clear();
   if (const size_t next = first + rows; next < part->rows) {
-    for (const size_t column : program.loaded_columns) {
+    for (const auto& [column, set] : program.loaded_columns) {
+      // Going by the morsel before, most of its lines would not be read.
+      if (sets_[set].rows * kSparseRows < rows) continue;
       part->prefetch(program.part_columns[column], feed.schema[column].type, next,
                      std::min(rows, part->rows - next), prefetcher_);
     }

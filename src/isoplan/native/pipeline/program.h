@@ -46,7 +46,8 @@ struct Program {
   // For each column of the feed, its place in a part; the source is asked only for these.
   std::vector<size_t> part_columns;
   std::vector<std::string> requested_columns;
-  std::vector<size_t> loaded_columns;  // Those whose values an instruction reads.
+  // Those whose values an instruction reads, each with the rows that it is first read for.
+  std::vector<std::pair<size_t, RowSet>> loaded_columns;
   // By register, for some whose entries go to a result as they are: where the current rows' will.
   std::vector<std::function<void*(Machine&)>> final_places;
   // Whether something counts or checks the rows, so that all of them must pass.

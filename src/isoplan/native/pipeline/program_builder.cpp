@@ -67,7 +67,7 @@ ProgramBuilder::Slot& ProgramBuilder::move(ValueId value, RowSet set) {
 Register ProgramBuilder::materialize(ValueId value) {
   if (values_[value].where != kNoRegister) return values_[value].where;
   const Slot& slot = move(value, 0);
-  loads_.emplace_back(value, slot.where);
+  loads_.emplace_back(value, slot.where, row_set());
   compute(slot.where, {}, [value](Machine& machine) {
     const Field& field = machine.feed.schema[value];
     try {
@@ -202,10 +202,10 @@ std::shared_ptr<Program> ProgramBuilder::finish(size_t morsel_rows, bool read_al
   }
 
   std::vector<bool> wanted(feed_.schema.size(), read_all || !feed_.source);
-  for (const auto& [column, where] : loads_) {
+  for (const auto& [column, where, set] : loads_) {
     if (!live[where]) continue;
     wanted[column] = true;
-    program.loaded_columns.push_back(column);
+    program.loaded_columns.emplace_back(column, set);
   }
   for (size_t i = 0; i < wanted.size(); ++i) {
     program.part_columns.push_back(program.requested_columns.size());

@@ -111,7 +111,7 @@ class ProgramBuilder {
   const ir::Origin* origin_ = nullptr;
   std::vector<Slot> values_;
   std::vector<size_t> register_widths_;
-  std::vector<std::pair<size_t, Register>> loads_;  // Of the feed's columns.
+  std::vector<std::tuple<size_t, Register, RowSet>> loads_;  // Of the feed's columns.
   std::unordered_multimap<size_t, ValueId> constants_;
   std::vector<Register> selections_;  // Set n + 1 from set n.
   std::map<RowSet, Composed> composed_;
