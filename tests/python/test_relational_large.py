@@ -78,6 +78,26 @@ def test_aggregates(table, keys):
     check(plan, {"data": table}, query)
 
 
+@pytest.mark.parametrize("key", ["dense % 200000 - 900", "CAST(id // 3 AS Date)", "late"])
+def test_groups_by_integers_in_a_limited_range(table, key):
+    """The `late` keys leave the range that the first rows show."""
+    late = ip.expr("dense % 150000 * (1 + id // 600000)")
+    data, _ = Plan().derive(late=late).derive(k=ip.expr(key)).process(table, audit="off")
+    wanted = {text: sql for text, sql in AGGREGATES.items() if text != "median(x)"}
+    plan = Plan().aggregate("k", **{text: ip.expr(text) for text in wanted})
+    columns = ", ".join(f'{sql} as "{text}"' for text, sql in wanted.items())
+    check(plan, {"data": data}, f"select k, {columns} from data group by k order by min(id)")
+
+
+@pytest.mark.parametrize("keys", [["x"], ["name"], ["label", "n"]])
+def test_ties_are_the_rows_whose_keys_came_before(table, keys):
+    distinct = duckdb.connect().from_arrow(table.select(keys)).distinct().to_arrow_table()
+    numbered = ip.expr("row_number()").over(keys[:-1], order_by=keys[-1])
+    for plan in Plan().rows_sort(keys), Plan().derive(number=numbered):
+        _, protocol = plan.process(table.select(keys))
+        assert protocol.steps[-1]["ties"] == ROWS - len(distinct)
+
+
 def test_memory_follows_the_groups_and_not_the_rows():
     keys = pa.table({"k": np.arange(300_000) * 1_000_003})
     plan = Plan().aggregate("k", rows=ip.len())

@@ -1,12 +1,20 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <set>
 #include <vector>
 
 #include "isoplan/columns/vector.h"
 #include "isoplan/types/schema.h"
 
 namespace isoplan::native {
+
+// How many different values some columns have together.
+struct KeyCount {
+  std::set<std::string> columns;
+  size_t keys;
+};
 
 // A whole table in the engine's own form, for random access. It has fewer than kNoRow rows.
 //
@@ -17,6 +25,7 @@ struct Frame {
   size_t rows = 0;
   std::vector<Vector> columns;
   std::vector<std::shared_ptr<const void>> owners;  // Whatever the columns borrow from.
+  std::optional<KeyCount> key_count;                // Which sorting finds out on the way.
 
   const Vector& column(std::string_view name) const { return columns[schema.index(name)]; }
 };

@@ -21,7 +21,7 @@ namespace {
 Frame arranged(Frame frame, const Schema& schema) {
   std::vector<Vector> columns;
   for (const Field& field : schema) columns.push_back(frame.column(field.name));
-  return {schema, frame.rows, std::move(columns), std::move(frame.owners)};
+  return {schema, frame.rows, std::move(columns), std::move(frame.owners), frame.key_count};
 }
 
 // Computes the held nodes in turn, then streams each output.
@@ -106,6 +106,10 @@ class Executor {
     }
     if (const auto* slice = node.as<ir::Slice>()) return {run_slice(node, *slice, needed)};
     if (node.as<ir::Join>()) return run_join(node, needed);
+    if (const auto* aggregate = node.as<ir::Aggregate>(); aggregate && needed.size() == 0) {
+      if (const auto groups = streamer_.known_key_count(*node.input(), aggregate->keys))
+        return {{needed, *groups}};
+    }
 
     decltype(&run_sort) run_operator = nullptr;
     if (node.as<ir::Aggregate>()) run_operator = run_aggregate;

@@ -174,6 +174,16 @@ Frame Streamer::stream(const ir::Node& node, std::span<const Expr> exprs, const 
   return unmatched;
 }
 
+std::optional<size_t> Streamer::known_key_count(const ir::Node& node,
+                                                const std::vector<std::string>& keys) const {
+  const auto held = held_.find(&node);
+  if (keys.empty() || held == held_.end() || held->second.frames.size() != 1) return std::nullopt;
+  const std::optional<KeyCount>& count = held->second.frames[0].key_count;
+  if (!count.has_value() || count->columns != std::set(keys.begin(), keys.end()))
+    return std::nullopt;
+  return count->keys;
+}
+
 Streamer::Chain Streamer::find_chain(const ir::Node& end) const {
   Chain chain{&end};
   for (; !chain.start->inputs.empty() && !held_.contains(chain.start);

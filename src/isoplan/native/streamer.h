@@ -39,6 +39,10 @@ class Streamer {
   std::unique_ptr<Rows> rows(const ir::Node& node, const ir::Origin& user,
                              Mode mode = Mode::Performance);
 
+  // The number of different keys in a held node, if computing it has shown that.
+  std::optional<size_t> known_key_count(const ir::Node& node,
+                                        const std::vector<std::string>& keys) const;
+
   Context context() const { return context_; }
 
  private:

@@ -87,94 +87,6 @@ const T* operand(const Aggregation& aggregation, const GroupedRows& batch, size_
   return batch.columns[aggregation.operands[index]].as<T>();
 }
 
-bool store_float(std::optional<double> result, Column out, size_t row) {
-  out.as<double>()[row] = result.value_or(0);
-  return result.has_value();
-}
-
-struct CountRule {
-  struct State {
-    int64_t count = 0;
-    void merge(const State& other) { count += other.count; }
-  };
-
-  CountRule(const Aggregation&, const GroupedRows&) {}
-  void add(State& state, size_t) const { ++state.count; }
-  void add_all(State& state, const Bool* valid, size_t rows) const {
-    state.count += static_cast<int64_t>(valid ? count_true(valid, rows) : rows);
-  }
-  static bool store(const Aggregation&, const State& state, Column out, size_t row) {
-    out.as<int64_t>()[row] = state.count;
-    return true;
-  }
-};
-
-template <class T>
-struct IntegerSumRule {
-  using State = IntegerSum<T>;
-  const T* values;
-
-  IntegerSumRule(const Aggregation& aggregation, const GroupedRows& batch)
-      : values(operand<T>(aggregation, batch)) {}
-  void add(State& state, size_t row) const { state.add(values[row]); }
-  void add_all(State& state, const Bool* valid, size_t rows) const {
-    State sum;
-    if constexpr (sizeof(T) == 8) {
-      // Halves cannot overflow in a morsel, so the loop needs no check.
-      const auto [high, low] = vectorized([=, values = values] {
-        T highs = 0;
-        T lows = 0;
-        for (size_t i = 0; i < rows; ++i) {
-          const T value = valid ? values[i] & -T{valid[i]} : values[i];
-          highs += value >> 32;
-          lows += value & UINT32_MAX;
-        }
-        return std::pair(highs, lows);
-      });
-      const Int128 total = (Int128{high} << 32) + low;
-      sum.sum = static_cast<T>(total);
-      sum.wraps = static_cast<int64_t>((total - sum.sum) >> 64);
-    } else {
-      for (size_t i = 0; i < rows; ++i) sum.add(valid ? values[i] & -T{valid[i]} : values[i]);
-    }
-    sum.count = static_cast<int64_t>(valid ? count_true(valid, rows) : rows);
-    state.merge(sum);
-  }
-  static bool store(const Aggregation& aggregation, const State& state, Column out, size_t row) {
-    if (state.count > 0) aggregation.store(state, out, row);
-    return state.count > 0;
-  }
-};
-
-struct FloatSumRule {
-  using State = FloatSum;
-  const double* values;
-
-  FloatSumRule(const Aggregation& aggregation, const GroupedRows& batch)
-      : values(operand<double>(aggregation, batch)) {}
-  void add(State& state, size_t row) const { state.add(values[row]); }
-  void add_all(State& state, const Bool* valid, size_t rows) const {
-    state.add_all(values, valid, rows);
-  }
-  static bool store(const Aggregation& aggregation, const State& state, Column out, size_t row) {
-    if (state.count() == 0) return false;
-    const int64_t divisor = aggregation.kind == Kind::Mean ? state.count() : 1;
-    return store_float(state.total(static_cast<double>(divisor)), out, row);
-  }
-};
-
-struct SpreadRule {
-  using State = Moments;
-  const double* values;
-
-  SpreadRule(const Aggregation& aggregation, const GroupedRows& batch)
-      : values(operand<double>(aggregation, batch)) {}
-  void add(State& state, size_t row) const { state.add(values[row]); }
-  static bool store(const Aggregation& aggregation, const State& state, Column out, size_t row) {
-    return store_float(state.variance(aggregation.ddof, aggregation.kind == Kind::Std), out, row);
-  }
-};
-
 struct CorrelationRule {
   using State = CoMoments;
   const double* a;
@@ -184,7 +96,9 @@ struct CorrelationRule {
       : a(operand<double>(aggregation, batch)), b(operand<double>(aggregation, batch, 1)) {}
   void add(State& state, size_t row) const { state.add(a[row], b[row]); }
   static bool store(const Aggregation&, const State& state, Column out, size_t row) {
-    return store_float(state.correlation(), out, row);
+    const std::optional<double> result = state.correlation();
+    out.as<double>()[row] = result.value_or(0);
+    return result.has_value();
   }
 };
 
@@ -227,17 +141,6 @@ std::unique_ptr<Accumulator> Accumulator::make(const Aggregation& aggregation,
     return std::make_unique<Fold<Rule>>(aggregation, memory);
   };
   switch (aggregation.kind) {
-    case Kind::Len:
-    case Kind::Count:
-      return fold(Tag<CountRule>{});
-    case Kind::Sum:
-    case Kind::Mean:
-      if (aggregation.input.is_float()) return fold(Tag<FloatSumRule>{});
-      return visit_summed_type(aggregation.input,
-                               [&]<class T>(Tag<T>) { return fold(Tag<IntegerSumRule<T>>{}); });
-    case Kind::Var:
-    case Kind::Std:
-      return fold(Tag<SpreadRule>{});
     case Kind::Corr:
       return fold(Tag<CorrelationRule>{});
     case Kind::Min:
@@ -249,10 +152,9 @@ std::unique_ptr<Accumulator> Accumulator::make(const Aggregation& aggregation,
       return make_pick(aggregation, memory);
     case Kind::Quantile:
       return make_quantile(aggregation, memory);
-    case Kind::NUnique:
-      break;
+    default:
+      throw internal_error("This aggregate has no accumulator of its own");
   }
-  throw internal_error("n_unique is a grouping of its own, and has no accumulator");
 }
 
 }  // namespace isoplan::native

@@ -36,6 +36,7 @@ struct GroupPairs {
 // which rows arrive nor on how they were shared among accumulators.
 class Accumulator {
  public:
+  // For all but n_unique, which is a grouping of its own, and those that a SumTable takes.
   static std::unique_ptr<Accumulator> make(const Aggregation& aggregation, MemoryBudget& memory);
   virtual ~Accumulator() = default;
 

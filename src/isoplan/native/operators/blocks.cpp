@@ -81,6 +81,12 @@ Bool* are_rows(const RowIndex* rows, size_t count, Arena& arena) {
   return mask;
 }
 
+const Bool* negated(const Bool* mask, size_t rows, Arena& arena) {
+  Bool* out = arena.allocate<Bool>(rows);
+  for_each_row(rows, [=](size_t i) { out[i] = mask[i] ^ 1; });
+  return out;
+}
+
 Column Column::allocate(const Type& type, size_t rows, bool nullable, Arena& arena) {
   const size_t width = entry_width(type);
   char* values = arena.allocate<char>(rows * width);

@@ -3,6 +3,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "isoplan/columns/selection.h"
 #include "isoplan/native/operators/operator.h"
 
 // Parallel loops over whole tables, and what operators need to move their columns.
@@ -29,10 +30,6 @@ struct RowBlock {
 void for_each_block(Context context, size_t rows, FunctionRef<void(const RowBlock&)> body);
 
 // The rows for which `test` writes true, in order.
-struct Selection {
-  const RowIndex* rows;
-  size_t count;
-};
 Selection select_rows(Context context, size_t rows, Arena& keep,
                       FunctionRef<void(const RowBlock&, Bool* mask)> test);
 
@@ -45,6 +42,7 @@ RowIndex* count_from(size_t start, size_t count, Arena& arena);
 
 // Where they are not kNoRow.
 Bool* are_rows(const RowIndex* rows, size_t count, Arena& arena);
+const Bool* negated(const Bool* mask, size_t rows, Arena& arena);
 
 // A vector that is being written: entries of one width, and perhaps their validity.
 struct Column {

@@ -81,22 +81,9 @@ void FloatSum::merge(FloatSum other) {
   oddities_ |= other.oddities_;
 }
 
-// Mostly each digit is a float as it is, and then one addition rounds their sum.
-ScaledFloat FloatSum::rounded() const {
-  constexpr int64_t kExact = int64_t{1} << 53;
-  const Int128 high = high_ + (low_ >> kBinBits);
-  const int64_t low = static_cast<int64_t>(low_) & (INT64_MAX >> 1);
-  if (high <= -kExact || high >= kExact || low % (1 << (kBinBits - 53)) != 0)
-    return units<3>().to_float();
-  return {static_cast<double>(static_cast<int64_t>(high)) * kBinSize + static_cast<double>(low), 0};
-}
-
-double FloatSum::total(double divisor) const {
+double FloatSum::odd_total() const {
   if (oddities_ == kPlusInfinity) return kInfinity;
-  if (oddities_ == kMinusInfinity) return -kInfinity;
-  if (oddities_ != 0) return kNaN;
-  const ScaledFloat sum = rounded();
-  return ScaledFloat{sum.fraction / divisor, sum.exponent + unit()}.value();
+  return oddities_ == kMinusInfinity ? -kInfinity : kNaN;
 }
 
 void ProductSum::raise(int a_bins, int b_bins) {

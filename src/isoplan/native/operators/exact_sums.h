@@ -51,6 +51,19 @@ class FloatSum {
     int64_t low;
   };
 
+  // What the last bit of an everyday number's high digit stands for, as a power of two.
+  static constexpr int kEverydayUnit = -22;
+
+  // Of the digits of at least one value, all in the everyday bin.
+  static FloatSum everyday(Int128 high, Int128 low, int64_t count) {
+    FloatSum sum;
+    sum.high_ = high;
+    sum.low_ = low;
+    sum.count_ = count;
+    sum.bin_ = (kEverydayUnit - kLowestUnit) / kBinBits;
+    return sum;
+  }
+
   int64_t count() const { return count_; }
   int bin() const { return bin_; }
   bool is_finite() const { return oddities_ == 0; }
@@ -77,7 +90,11 @@ class FloatSum {
   void add_all(const double* values, const Bool* valid, size_t rows);
   void merge(FloatSum other);
 
-  double total(double divisor = 1) const;
+  double total(double divisor = 1) const {
+    if (oddities_ != 0) return odd_total();
+    const ScaledFloat sum = rounded();
+    return ScaledFloat{sum.fraction / divisor, sum.exponent + unit()}.value();
+  }
   // The total is this many times two to the unit().
   template <size_t Limbs>
   WideInteger<Limbs> units() const {
@@ -116,7 +133,17 @@ class FloatSum {
     high_ = 0;
     bin_ = static_cast<uint8_t>(bin);
   }
-  ScaledFloat rounded() const;
+  // Mostly each digit is a float as it is, and then one addition rounds their sum.
+  ScaledFloat rounded() const {
+    constexpr int64_t kExact = int64_t{1} << 53;
+    const Int128 high = high_ + (low_ >> kBinBits);
+    const int64_t low = static_cast<int64_t>(low_) & (INT64_MAX >> 1);
+    if (high <= -kExact || high >= kExact || low % (1 << (kBinBits - 53)) != 0) [[unlikely]]
+      return units<3>().to_float();
+    return {static_cast<double>(static_cast<int64_t>(high)) * kBinSize + static_cast<double>(low),
+            0};
+  }
+  double odd_total() const;
 
   Int128 high_ = 0;
   Int128 low_ = 0;
@@ -146,6 +173,11 @@ class ProductSum {
 // A FloatSum, and the exact sum of the squares of its digits.
 class Moments {
  public:
+  using Squares = std::array<WideInteger<3>, 3>;  // High by high, high by low, and low by low.
+
+  Moments() = default;
+  Moments(const FloatSum& sum, const Squares& squares) : sum_(sum), squares_(squares) {}
+
   FloatSum::Digits add(double value) {
     const FloatSum::Digits digits = sum_.add(value, [this](int bins) { raise(bins); });
     // The digits have one sign, so no product is negative.
@@ -164,7 +196,7 @@ class Moments {
   void raise(int bins);
 
   FloatSum sum_;
-  std::array<WideInteger<3>, 3> squares_;
+  Squares squares_;
 };
 
 class CoMoments {

@@ -26,13 +26,12 @@ void PositionRuns::gather(std::span<const PositionRuns* const> others) {
 
 void PositionRuns::to_rows(std::span<uint64_t> positions) const {
   if (runs_.empty()) return;
-  const auto is_before = [](uint64_t position, const Run& run) { return position < run.start; };
-  Run run = runs_.front();
   for (uint64_t& position : positions) {
-    if (position - run.start >= run.rows) {
-      run = *(std::upper_bound(runs_.begin(), runs_.end(), position, is_before) - 1);
-    }
-    position += run.first_row - run.start;
+    // A binary search with no branch to mispredict.
+    const Run* run = runs_.data();
+    for (size_t left = runs_.size(); left > 1; left -= left / 2)
+      run += run[left / 2].start <= position ? left / 2 : 0;
+    position += run->first_row - run->start;
   }
 }
 

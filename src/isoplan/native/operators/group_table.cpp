@@ -16,18 +16,23 @@ void in_blocks(size_t count, Arena& scratch, Body body) {
 
 GroupTable::GroupTable(const KeyLayout& layout, std::span<const Aggregation> aggregations,
                        MemoryBudget& memory)
-    : table_(layout, memory), cache_(memory), firsts_(memory) {
+    : table_(layout, memory), cache_(memory), firsts_(memory), states_(aggregations, memory) {
   if (!has_keys()) firsts_.resize(1, 0);
-  for (const Aggregation& aggregation : aggregations) {
-    accumulators_.push_back(Accumulator::make(aggregation, memory));
-    accumulators_.back()->grow_to(size());
-  }
+  states_.grow_to(size());
 }
 
 void GroupTable::reserve(size_t groups) {
   table_.reserve(groups);
   firsts_.reserve(groups);
-  for (const auto& accumulator : accumulators_) accumulator->reserve(groups);
+  states_.reserve(groups);
+}
+
+Vector GroupTable::first_key(Arena& scratch) const {
+  const KeyLayout& layout = table_.layout();
+  const Column key = Column::allocate(layout.types()[0], size(), true, scratch);
+  layout.decode(table_.keys(count_from(0, size(), scratch), size(), scratch), 0, key, scratch,
+                scratch);
+  return key.vector();
 }
 
 void GroupTable::add(std::span<const Vector> keys, GroupedRows rows) {
@@ -48,15 +53,11 @@ void GroupTable::add(const Keys& keys, GroupedRows rows) {
   accumulate(rows);
 }
 
-void GroupTable::accumulate(const GroupedRows& rows) {
-  for (const auto& accumulator : accumulators_) accumulator->add(rows);
-}
-
 void GroupTable::note_positions(const GroupedRows& rows) {
   size_t next = size();
   if (table_.size() > next) {
     firsts_.resize(table_.size(), UINT64_MAX);
-    for (const auto& accumulator : accumulators_) accumulator->grow_to(size());
+    states_.grow_to(size());
   }
   uint64_t* const firsts = firsts_.data();
   const RowIndex* groups = rows.groups;
@@ -71,13 +72,10 @@ void GroupTable::note_positions(const GroupedRows& rows) {
   }
 }
 
-void GroupTable::seal() {
-  for (const auto& accumulator : accumulators_) accumulator->seal();
-}
-
-void GroupTable::find_shards(uint8_t* shards, Arena& scratch) const {
-  in_blocks(size(), scratch, [&](size_t start, size_t count) {
-    const Keys keys = table_.keys(count_from(start, count, scratch), count, scratch);
+void GroupTable::find_shards(std::span<const RowIndex> groups, uint8_t* shards,
+                             Arena& scratch) const {
+  in_blocks(groups.size(), scratch, [&](size_t start, size_t count) {
+    const Keys keys = table_.keys(&groups[start], count, scratch);
     const uint64_t* hashes = table_.layout().hash(keys, scratch);
     for (size_t i = 0; i < count; ++i) shards[start + i] = shard_of(hashes[i]);
   });
@@ -93,26 +91,22 @@ void GroupTable::merge(const GroupTable& other, std::span<const RowIndex> groups
       for (size_t i = 0; i < count; ++i) firsts[i] = other.firsts_[from[i]];
       note_positions({{}, to, count, {.each = firsts}, scratch});
     }
-    for (size_t a = 0; a < accumulators_.size(); ++a) {
-      accumulators_[a]->merge(*other.accumulators_[a], {from, to, count, scratch});
-    }
+    states_.merge(other.states_, {from, to, count, scratch});
   });
 }
 
-void GroupTable::finish(std::span<const Column> out, uint64_t* firsts, Arena& keep,
-                        Arena& scratch) {
-  std::copy_n(firsts_.data(), size(), firsts);
+void GroupTable::finish(GroupRows out, Arena& keep, Arena& scratch) {
+  std::copy_n(firsts_.data(), size(), out.firsts);
   const KeyLayout& layout = table_.layout();
   in_blocks(has_keys() ? size() : 0, scratch, [&](size_t start, size_t count) {
     const Keys keys = table_.keys(count_from(start, count, scratch), count, scratch);
-    auto column = out.begin();
+    auto column = out.columns.begin();
     for (size_t key = 0; key < layout.types().size(); ++key) {
       if (!KeyLayout::can_decode(layout.types()[key])) continue;
       layout.decode(keys, key, (column++)->from(start), keep, scratch);
     }
   });
-  auto column = out.last(accumulators_.size()).begin();
-  for (const auto& accumulator : accumulators_) accumulator->finish(*column++, keep, scratch);
+  states_.finish(out.columns, keep, scratch);
 }
 
 }  // namespace isoplan::native

@@ -2,11 +2,11 @@
 
 #include <atomic>
 #include <mutex>
-#include <numeric>
 
+#include "isoplan/columns/simd.h"
 #include "isoplan/columns/vector_ops.h"
+#include "isoplan/native/operators/dense_groups.h"
 #include "isoplan/native/operators/first_appearance.h"
-#include "isoplan/native/operators/group_table.h"
 #include "isoplan/native/operators/shuffle.h"
 
 namespace isoplan::native {
@@ -20,6 +20,8 @@ constexpr size_t kWorthSharing = size_t{1} << 15;
 // Rows that were set aside are grouped when they pass both of these.
 constexpr size_t kWaitingRowsPerGroup = 4;
 constexpr int64_t kWaitingBytes = 256'000'000;
+// Cells for every key are not worth their memory until a worker has had a row for so many.
+constexpr size_t kCellsPerRow = 8;
 // A full table is passed by for this many morsels after one that mostly missed it.
 constexpr size_t kMorselsBetweenSearches = 32;
 
@@ -30,9 +32,31 @@ std::vector<Type> types_at(const std::vector<Type>& types, const std::vector<siz
   return picked;
 }
 
-const uint64_t* count_positions(const Morsel& morsel) {
-  auto* each = morsel.scratch.allocate<uint64_t>(morsel.rows);
-  std::iota(each, each + morsel.rows, morsel.position);
+// A batch's rows by whether their groups are known, or kNoRow.
+struct Split {
+  Split(const RowIndex* groups, size_t rows, Arena& scratch)
+      : mask(are_rows(groups, rows, scratch)), rows(rows), known(count_true(mask, rows)) {}
+
+  Selection select(bool is_known, Arena& scratch) const {
+    const size_t count = is_known ? known : rows - known;
+    if (count == rows) return {nullptr, rows};
+    const Bool* wanted = is_known ? mask : negated(mask, rows, scratch);
+    auto* selected = scratch.allocate<RowIndex>(rows);
+    select_true(wanted, rows, selected);
+    return {selected, count, wanted, rows};
+  }
+
+  const Bool* mask;
+  size_t rows;
+  size_t known;
+};
+
+const uint64_t* positions_of(const GroupedRows& batch, const Selection& selection) {
+  if (batch.positions.each)
+    return gather({batch.positions.each}, TypeId::UInt64, selection, batch.scratch).as<uint64_t>();
+  auto* each = batch.scratch.allocate<uint64_t>(selection.count);
+  for_each_row(selection.count, [=, start = batch.positions.start, rows = selection.rows](
+                                    size_t i) { each[i] = start + (rows ? rows[i] : i); });
   return each;
 }
 
@@ -69,7 +93,7 @@ class ShardedGrouper : public Grouper {
     const size_t rows = morsel.rows;
     const std::span keys(scratch.allocate<Vector>(keys_.size()), keys_.size());
     for (size_t k = 0; k < keys.size(); ++k) keys[k] = morsel.columns[keys_[k]];
-    const std::span payload(scratch.allocate<Vector>(payload_types_.size()), payload_types_.size());
+    const std::span payload(scratch.allocate<Vector>(operands_.size()), operands_.size());
     for (size_t p = 0; p < operands_.size(); ++p) {
       payload[p] = flatten(morsel.columns[operands_[p]], payload_types_[p], rows, scratch);
     }
@@ -78,20 +102,18 @@ class ShardedGrouper : public Grouper {
     if (!local) local = std::make_unique<Local>(layout_, aggregations_, context_.memory);
     local->rows += rows;
     if (!positions) local->positions.add(morsel.position, rows);
+    GroupedRows batch{payload, nullptr, rows, {morsel.position, positions}, scratch};
     if (!local->is_full) {
-      local->table.add(keys, {payload, nullptr, rows, {morsel.position, positions}, scratch});
-      const size_t groups = local->table.size();
-      local->is_full = groups >= (groups > local->rows / 4 * 3 ? kLocalGroups / 2 : kLocalGroups);
-      return;
+      local->table.add(keys, batch);
+      local->is_full = has_become_full(*local, scratch);
+    } else if (dense_) {
+      batch.groups = dense_->locate(keys[0], rows, scratch);
+      const Split split(batch.groups, rows, scratch);
+      if (split.known > 0) dense_->add(morsel.worker, known_rows(batch, split));
+      if (split.known < rows) set_aside(*local, layout_.encode(keys, rows, scratch), batch, &split);
+    } else {
+      add_past_full_table(*local, layout_.encode(keys, rows, scratch), batch);
     }
-    payload.back() = {positions ? positions : count_positions(morsel)};
-    Keys encoded = layout_.encode(keys, rows, scratch);
-    if (local->morsels_to_pass > 0) {
-      --local->morsels_to_pass;
-    } else if (!positions) {
-      take_known(*local, encoded, payload, scratch);
-    }
-    if (encoded.rows > 0) set_aside(*local, encoded, payload, scratch);
   }
 
   Groups finish() override {
@@ -102,7 +124,9 @@ class ShardedGrouper : public Grouper {
     size_t work = 0;
     for (const auto& local : locals_) work += holds_values_ ? local->rows : local->table.size();
     const bool is_shared = work >= kWorthSharing && context_.workers.count() > 1;
-    return shards_ || (is_shared && !keys_.empty()) ? finish_by_shard() : finish_at_once();
+    if (dense_ && dense_->is_unused()) dense_.reset();
+    return shards_ || dense_ || (is_shared && !keys_.empty()) ? finish_by_shard()
+                                                              : finish_at_once();
   }
 
  private:
@@ -115,6 +139,7 @@ class ShardedGrouper : public Grouper {
     size_t rows = 0;
     PositionRuns positions;
     bool is_full = false;
+    size_t rows_for_cells = 0;  // Until then, a table that is full goes on growing.
     size_t morsels_to_pass = 0;
     Buffer<RowIndex> by_shard;  // The table's groups.
     ShardStarts shard_starts{};
@@ -147,43 +172,76 @@ class ShardedGrouper : public Grouper {
     if (shard == 0) shard_groups_ = table.size();
   }
 
-  // Frequent keys are seen early, so with skewed keys a full table still has most rows' groups.
-  // This adds those rows to it, and leaves the others.
-  void take_known(Local& local, Keys& keys, std::span<Vector> payload, Arena& scratch) const {
-    auto* groups = scratch.allocate<RowIndex>(keys.rows);
-    local.table.find(keys, groups, scratch);
-    auto* known = scratch.allocate<RowIndex>(keys.rows);
-    auto* others = scratch.allocate<RowIndex>(keys.rows);
-    size_t hits = 0;
-    for (RowIndex row = 0; row < keys.rows; ++row) {
-      const RowIndex group = groups[row];
-      known[hits] = others[row - hits] = row;
-      groups[hits] = group;
-      hits += group != kNoRow;
-    }
-    if (hits < keys.rows / 2) {
-      local.morsels_to_pass = kMorselsBetweenSearches;
-      return;
-    }
-    keys.rows -= hits;
-    const std::span taken(scratch.allocate<Vector>(payload.size()), payload.size());
-    for (size_t p = 0; p < payload.size(); ++p) {
-      taken[p] = gather(payload[p], payload_types_[p], known, hits, scratch);
-      payload[p] = gather(payload[p], payload_types_[p], others, keys.rows, scratch);
-    }
-    for (const Word*& words : std::span(keys.words, layout_.width())) {
-      if (words) words = gather({words}, TypeId::Int64, others, keys.rows, scratch).as<Word>();
-    }
-    local.table.accumulate({taken, groups, hits, {.each = taken.back().as<uint64_t>()}, scratch});
+  // The first worker to fill its table decides whether there are dense groups.
+  bool has_become_full(Local& local, Arena& scratch) {
+    const size_t groups = local.table.size();
+    if (groups < (groups > local.rows / 4 * 3 ? kLocalGroups / 2 : kLocalGroups)) return false;
+    if (!is_one_integer(layout_.types()) || holds_values_) return true;
+    if (local.rows < local.rows_for_cells) return false;
+    const Type& type = layout_.types()[0];
+    const Vector key = local.table.first_key(scratch);
+    const WordRange seen = WordRange::of(to_words(key, type, groups, scratch), key.valid, groups);
+    const size_t cells = DenseGroups::cells_for(seen, local.table.states().group_bytes(), context_);
+    local.rows_for_cells = cells / kCellsPerRow * 9 / 8;
+    if (local.rows < cells / kCellsPerRow) return false;
+    std::call_once(density_known_, [&] {
+      if (cells > 0) dense_.emplace(type, seen, aggregations_, context_);
+    });
+    return true;
   }
 
-  void set_aside(Local& local, const Keys& keys, std::span<const Vector> payload, Arena& scratch) {
+  std::span<Vector> payload_of(const GroupedRows& batch, const Selection& selection) const {
+    auto* payload = batch.scratch.allocate<Vector>(payload_types_.size());
+    for (size_t p = 0; p < operands_.size(); ++p)
+      payload[p] = gather(batch.columns[p], payload_types_[p], selection, batch.scratch);
+    payload[operands_.size()] = {positions_of(batch, selection)};
+    return {payload, payload_types_.size()};
+  }
+
+  GroupedRows known_rows(const GroupedRows& batch, const Split& split) const {
+    if (split.known == batch.rows) return batch;
+    const Selection known = split.select(true, batch.scratch);
+    const std::span<const Vector> payload = payload_of(batch, known);
+    return {payload,
+            gather({batch.groups}, TypeId::UInt32, known, batch.scratch).as<RowIndex>(),
+            known.count,
+            {.each = payload.back().as<uint64_t>()},
+            batch.scratch};
+  }
+
+  // Frequent keys are seen early, so with skewed keys a full table still has most rows' groups.
+  void add_past_full_table(Local& local, const Keys& keys, GroupedRows batch) {
+    if (local.morsels_to_pass > 0) {
+      --local.morsels_to_pass;
+    } else if (!batch.positions.each) {
+      auto* groups = batch.scratch.allocate<RowIndex>(batch.rows);
+      local.table.find(keys, groups, batch.scratch);
+      batch.groups = groups;
+      if (const Split split(groups, batch.rows, batch.scratch);
+          split.known >= (batch.rows + 1) / 2) {
+        local.table.accumulate(known_rows(batch, split));
+        if (split.known < batch.rows) set_aside(local, keys, batch, &split);
+        return;
+      }
+      local.morsels_to_pass = kMorselsBetweenSearches;
+    }
+    set_aside(local, keys, batch, nullptr);
+  }
+
+  // The rows whose groups are not known, or all.
+  void set_aside(Local& local, Keys keys, const GroupedRows& batch, const Split* split) {
+    Arena& scratch = batch.scratch;
+    const Selection rows = split ? split->select(false, scratch) : Selection{nullptr, batch.rows};
+    keys.rows = rows.count;
+    for (const Word*& words : std::span(keys.words, layout_.width())) {
+      if (words) words = gather({words}, TypeId::Int64, rows, scratch).as<Word>();
+    }
     if (!local.shuffle) {
       make_shards();
       local.shuffle = std::make_unique<Shuffle>(layout_, payload_types_, context_.memory);
     }
     Shuffle& shuffle = *local.shuffle;
-    if (!shuffle.add(keys, payload, scratch)) return;
+    if (!shuffle.add(keys, payload_of(batch, rows), scratch)) return;
     // The first shard is kept up to date, as a sample of how many groups there are.
     drain(shuffle, 0, scratch);
     const size_t allowance = std::min(kWaitingBytes, context_.memory.limit() / 8);
@@ -237,14 +295,14 @@ class ShardedGrouper : public Grouper {
     Arena& keep = frame_arena(frame, context_.memory);
     const std::vector<Column> columns = allocate(frame.rows, keep);
     auto* firsts = keep.allocate<uint64_t>(frame.rows);
-    table.finish(columns, firsts, keep, scratch);
+    table.finish({columns, firsts}, keep, scratch);
     publish(columns, frame);
     const bool is_in_order = std::is_sorted(firsts, firsts + frame.rows);
     return {std::move(frame), firsts, is_in_order};
   }
 
   size_t most_groups() const {
-    size_t most = 0;
+    size_t most = dense_ ? dense_->cells() : 0;
     for (const auto& local : locals_) {
       most += local->table.size() + (local->shuffle ? local->shuffle->rows() : 0);
     }
@@ -257,11 +315,42 @@ class ShardedGrouper : public Grouper {
       Local& local = *locals_[task];
       local.table.seal();
       if (local.shuffle) local.shuffle->seal(scratch);
-      auto* shards = scratch.allocate<uint8_t>(local.table.size());
-      local.table.find_shards(shards, scratch);
-      local.by_shard.resize(local.table.size());
-      local.shard_starts = sort_by_shard(shards, local.table.size(), local.by_shard.data());
+      const std::span<const RowIndex> groups = merge_dense_groups(local.table, task, scratch);
+      auto* shards = scratch.allocate<uint8_t>(groups.size());
+      local.table.find_shards(groups, shards, scratch);
+      local.by_shard.resize(groups.size());
+      local.shard_starts = sort_by_shard(shards, groups.size(), local.by_shard.data());
+      for (RowIndex& place : std::span(local.by_shard.data(), groups.size())) place = groups[place];
     });
+  }
+
+  // Returns the table's other groups.
+  std::span<const RowIndex> merge_dense_groups(const GroupTable& table, size_t worker,
+                                               Arena& scratch) {
+    const Vector all{count_from(0, table.size(), scratch)};
+    if (!dense_) return {all.as<RowIndex>(), table.size()};
+    const Vector cells{dense_->locate(table.first_key(scratch), table.size(), scratch)};
+    const Split split(cells.as<RowIndex>(), table.size(), scratch);
+    const auto part = [&](const Vector& numbers, bool has_cell) {
+      return gather(numbers, TypeId::UInt32, split.select(has_cell, scratch), scratch)
+          .as<RowIndex>();
+    };
+    dense_->merge(worker, table, {part(all, true), part(cells, true), split.known, scratch});
+    return {part(all, false), split.rows - split.known};
+  }
+
+  void finish_shard(size_t shard, FunctionRef<GroupRows(size_t)> room, Arena& keep,
+                    Arena& scratch) {
+    GroupTable& table = shard_table(shard);
+    for (const auto& local : locals_) {
+      const RowIndex* groups = local->by_shard.data();
+      table.merge(local->table,
+                  {groups + local->shard_starts[shard], groups + local->shard_starts[shard + 1]},
+                  scratch);
+      if (local->shuffle) drain(*local->shuffle, shard, scratch);
+    }
+    if (table.size() > 0) table.finish(room(table.size()), keep, scratch);
+    shards_[shard].table.reset();
   }
 
   Groups finish_by_shard() {
@@ -295,25 +384,29 @@ class ShardedGrouper : public Grouper {
     positions.gather(each_worker);
 
     std::atomic<size_t> written = 0;
-    for_each_task(context_, kShards, [&](size_t shard, size_t worker, Arena& scratch) {
-      GroupTable& table = shard_table(shard);
-      for (const auto& local : locals_) {
-        const RowIndex* groups = local->by_shard.data();
-        table.merge(local->table,
-                    {groups + local->shard_starts[shard], groups + local->shard_starts[shard + 1]},
-                    scratch);
-        if (local->shuffle) drain(*local->shuffle, shard, scratch);
-      }
-      const size_t start = written.fetch_add(table.size());
+    const size_t slices = dense_ ? (dense_->cells() + kBlockRows - 1) / kBlockRows : 0;
+    for_each_task(context_, kShards + slices, [&](size_t task, size_t worker, Arena& scratch) {
       std::vector<Column> places = columns;
-      for (Column& place : places) place = place.from(start);
-      table.finish(places, firsts + start, *keep[worker], scratch);
-      positions.to_rows({firsts + start, table.size()});
-      shards_[shard].table.reset();
+      std::span<uint64_t> own_firsts;
+      const auto room = [&](size_t groups) -> GroupRows {
+        const size_t start = written.fetch_add(groups);
+        for (Column& place : places) place = place.from(start);
+        own_firsts = {firsts + start, groups};
+        return {places, own_firsts.data()};
+      };
+      if (task < kShards) {
+        finish_shard(task, room, *keep[worker], scratch);
+      } else {
+        const size_t cell = (task - kShards) * kBlockRows;
+        dense_->finish(cell, std::min(kBlockRows, dense_->cells() - cell), room, *keep[worker],
+                       scratch);
+      }
+      positions.to_rows(own_firsts);
     });
     frame.rows = written;
     if (frame.rows >= kNoRow) throw too_many_keys();
     locals_.clear();
+    dense_.reset();
     publish(columns, frame);
     return {std::move(frame), firsts, false};
   }
@@ -328,6 +421,8 @@ class ShardedGrouper : public Grouper {
   std::vector<Type> payload_types_;  // The operands, then the rows' positions.
   bool holds_values_ = false;
   std::vector<std::unique_ptr<Local>> locals_;
+  std::once_flag density_known_;
+  std::optional<DenseGroups> dense_;
   std::once_flag shards_made_;
   std::unique_ptr<Shard[]> shards_;
   std::atomic<size_t> shard_groups_ = 0;

@@ -28,7 +28,8 @@ struct Groups {
 //
 // Each worker fills a table of its own while that fits the cache. After that it sets the rows of
 // other groups aside by shard, and they go into one table for each shard: at the end, or sooner
-// once they take much memory and far outnumber the groups.
+// once they take much memory and far outnumber the groups. Integers in a limited range go to
+// DenseGroups instead.
 class Grouper {
  public:
   static std::unique_ptr<Grouper> make(Grouping grouping, Context context);

@@ -25,7 +25,7 @@ JoinIndex::JoinIndex(const KeyColumns& keys, NullKeys nulls, Use use, Context co
       ids_(context.memory),
       by_cell_(context.memory),
       cell_bits_(context.memory) {
-  if (keys.is_one_integer()) index_integers(keys, nulls, use, context);
+  if (is_one_integer(keys.types)) index_integers(keys, nulls, use, context);
   if (use == Use::Presence && cell_bits_.size() > 0) return;
 
   ids_.resize(keys.rows);

@@ -41,7 +41,7 @@ class Probe : public JoinProbe {
     auto* ids = scratch.allocate<RowIndex>(rows);
     table_->index().find(keys.columns, rows, ids, scratch);
     const Run* runs = table_->runs() ? runs_of(ids, rows, scratch) : nullptr;
-    Bool* found = are_rows(ids, rows, scratch);
+    const Bool* found = are_rows(ids, rows, scratch);
     const size_t matched = count_true(found, rows);
     note_matches(ids, runs, rows, matched, tallies_[keys.worker]);
     if (runs && !is_filter(join_)) return emit_runs(runs, keys, max_rows, emit);
@@ -49,9 +49,8 @@ class Probe : public JoinProbe {
     const bool is_anti = join_.how == How::Anti;
     const size_t kept = is_anti ? rows - matched : keeps_left(join_) ? rows : matched;
     if (kept == rows) return emit_pairs(nullptr, ids, rows, scratch, emit);
-    if (is_anti) for_each_row(rows, [=](size_t i) { found[i] ^= 1; });
     auto* left = scratch.allocate<RowIndex>(rows);
-    select_true(found, rows, left);
+    select_true(is_anti ? negated(found, rows, scratch) : found, rows, left);
     for (size_t i = 0; added_.size() > 0 && i < kept; ++i) ids[i] = ids[left[i]];
     emit_pairs(left, ids, kept, scratch, emit);
   }

@@ -92,7 +92,7 @@ KeyIndex::KeyIndex(const KeyColumns& keys, Context context, Use use)
 }
 
 bool KeyIndex::index_directly(const KeyColumns& keys, Context context) {
-  if (!keys.is_one_integer()) return false;
+  if (!is_one_integer(keys.types)) return false;
   const Type& type = keys.types[0];
   const WordRange range = word_range(keys.vectors[0], type, keys.rows, context);
   if (!is_worth_an_array(range.span(), keys.rows)) return false;

@@ -1,5 +1,6 @@
 #include "isoplan/native/operators/key_table.h"
 
+#include "isoplan/columns/simd.h"
 #include "isoplan/native/operators/key_rows.h"
 
 namespace isoplan::native {
@@ -9,6 +10,8 @@ constexpr uint64_t kTagBits = 0xFFFFFFFF00000000;
 constexpr size_t kMaxKeys = size_t{1} << 31;
 // A table that fits the cache is kept sparse, since a collision costs more than a lookup there.
 constexpr size_t kSparseKeys = size_t{1} << 15;
+
+RowIndex id_in(uint64_t slot) { return static_cast<RowIndex>(slot) - 1; }
 
 size_t words_in_use(const Keys& keys, size_t width) {
   while (width > 0 && !keys.words[width - 1]) --width;
@@ -62,32 +65,41 @@ void KeyTable::widen_to(size_t width) {
   width_ = width;
 }
 
+// Most keys lie in the first slot that they try, and this finds those with no branch. It returns
+// the other rows.
 template <class Batch>
-void KeyTable::insert_rows(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* ids) {
-  uint64_t* const slots = slots_.data();
-  Word* const stored = words_.data();
-  const size_t mask = slots_.size() - 1;
-  const int shift = shift_;
-  size_t size = size_;
-  for (size_t i = 0; i < rows; ++i) {
-    if (i + kPrefetchRows < rows) __builtin_prefetch(slots + (hashes[i + kPrefetchRows] >> shift));
-    const uint64_t tag = hashes[i] & kTagBits;
-    for (size_t s = tag >> shift;; s = (s + 1) & mask) {
-      const uint64_t slot = slots[s];
-      if (slot == 0) {
-        batch.store(i, stored + size * batch.width());
-        ids[i] = static_cast<RowIndex>(size);
-        slots[s] = tag | ++size;
-        break;
-      }
-      const RowIndex id = static_cast<RowIndex>(slot) - 1;
-      if ((slot & kTagBits) == tag && batch.equal(stored + id * batch.width(), i)) {
-        ids[i] = id;
-        break;
-      }
+std::span<const RowIndex> KeyTable::try_first_slots(Batch batch, const uint64_t* hashes,
+                                                    size_t rows, RowIndex* ids,
+                                                    Arena& scratch) const {
+  if (size_ == 0) return {count_from(0, rows, scratch), rows};
+  const uint64_t* const slots = slots_.data();
+  const Word* const stored = words_.data();
+  const size_t shift = shift_;
+  auto* others = scratch.allocate<RowIndex>(rows);
+  const size_t missed = vectorized([=] {
+    size_t count = 0;
+    for (size_t i = 0; i < rows; ++i) {
+      // An empty slot stands for the first key, which this then is not.
+      const RowIndex id = std::max(static_cast<RowIndex>(slots[hashes[i] >> shift]), 1U) - 1;
+      ids[i] = id;
+      others[count] = static_cast<RowIndex>(i);
+      count += !batch.has_same_words(stored + id * batch.width(), i);
+    }
+    return count;
+  });
+  return {others, missed};
+}
+
+// The slot that has the row's key, or else the empty one where it belongs.
+template <class Batch>
+uint64_t& KeyTable::slot_of(const Batch& batch, uint64_t hash, size_t row) const {
+  for (size_t s = hash >> shift_;; s = (s + 1) & (slots_.size() - 1)) {
+    uint64_t& slot = slots_[s];
+    if (slot == 0 || (((slot ^ hash) & kTagBits) == 0 &&
+                      batch.equal(&words_[id_in(slot) * batch.width()], row))) {
+      return slot;
     }
   }
-  size_ = size;
 }
 
 void KeyTable::insert(const Keys& keys, RowIndex* ids, Arena& scratch) {
@@ -98,8 +110,18 @@ void KeyTable::insert(const Keys& keys, RowIndex* ids, Arena& scratch) {
   words_.reserve(slots_.size() / 2 * width);
   words_.resize((size_ + keys.rows) * width);
   const uint64_t* hashes = layout_->hash(keys, scratch);
-  with_key_rows(*layout_, keys, width, scratch,
-                [&](auto batch) { insert_rows(batch, hashes, keys.rows, ids); });
+  with_key_rows(*layout_, keys, width, scratch, [&](auto batch) {
+    size_t size = size_;
+    for (const RowIndex row : try_first_slots(batch, hashes, keys.rows, ids, scratch)) {
+      uint64_t& slot = slot_of(batch, hashes[row], row);
+      if (slot == 0) {
+        batch.store(row, &words_[size * batch.width()]);
+        slot = (hashes[row] & kTagBits) | ++size;
+      }
+      ids[row] = id_in(slot);
+    }
+    size_ = size;
+  });
   if (!keys.has_long_text) return;
   has_long_text_ = true;
   for (size_t id = old_size; id < size_; ++id) {
@@ -111,29 +133,12 @@ void KeyTable::insert(const Keys& keys, RowIndex* ids, Arena& scratch) {
   }
 }
 
-template <class Batch>
-void KeyTable::find_rows(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* ids) const {
-  const uint64_t* const slots = slots_.data();
-  const Word* const stored = words_.data();
-  const size_t mask = slots_.size() - 1;
-  const int shift = shift_;
-  for (size_t i = 0; i < rows; ++i) {
-    if (i + kPrefetchRows < rows) __builtin_prefetch(slots + (hashes[i + kPrefetchRows] >> shift));
-    for (size_t s = hashes[i] >> shift;; s = (s + 1) & mask) {
-      const RowIndex id = static_cast<RowIndex>(slots[s]) - 1;
-      if (id == kNoRow || (((slots[s] ^ hashes[i]) & kTagBits) == 0 &&
-                           batch.equal(stored + id * batch.width(), i))) {
-        ids[i] = id;
-        break;
-      }
-    }
-  }
-}
-
 void KeyTable::find(const Keys& keys, RowIndex* ids, Arena& scratch) const {
   const uint64_t* hashes = layout_->hash(keys, scratch);
-  with_key_rows(*layout_, keys, width_, scratch,
-                [&](auto batch) { find_rows(batch, hashes, keys.rows, ids); });
+  with_key_rows(*layout_, keys, width_, scratch, [&](auto batch) {
+    for (const RowIndex row : try_first_slots(batch, hashes, keys.rows, ids, scratch))
+      ids[row] = id_in(slot_of(batch, hashes[row], row));
+  });
   layout_->rule_out_wider(keys, width_, ids);
 }
 

@@ -26,9 +26,10 @@ class KeyTable {
  private:
   void widen_to(size_t width);
   template <class Batch>
-  void insert_rows(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* ids);
+  std::span<const RowIndex> try_first_slots(Batch batch, const uint64_t* hashes, size_t rows,
+                                            RowIndex* ids, Arena& scratch) const;
   template <class Batch>
-  void find_rows(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* ids) const;
+  uint64_t& slot_of(const Batch& batch, uint64_t hash, size_t row) const;
 
   const KeyLayout* layout_;
   MemoryBudget* memory_;

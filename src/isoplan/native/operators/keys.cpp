@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "isoplan/columns/bits.h"
-#include "isoplan/columns/simd.h"
+#include "isoplan/columns/intrinsics.h"
 #include "isoplan/columns/value_code.h"
 #include "isoplan/columns/vector_ops.h"
 
@@ -81,12 +81,38 @@ const Text* nested_as_text(const Vector& vector, const Type& type, size_t rows, 
   return texts;
 }
 
+#ifdef ISOPLAN_X86
+// Eight at a time, until it meets a long one. Returns how many it did, and ors in their sizes.
+[[ISOPLAN_AVX512]] size_t encode_short_texts(const Text* texts, size_t rows, uint64_t* heads,
+                                             uint64_t* tails, size_t& sizes) {
+  const Lanes ones = ~Lanes{};
+  Lanes all_sizes{};
+  size_t row = 0;
+  for (; row + 8 <= rows; row += 8) {
+    const TextLanes text(texts + row);
+    if (lanes_below(text.size, kShortText + 1) != 0xFF) break;
+    const Lanes bits = text.size << 3;
+    const Lanes head = (text.low & ~shifted_up(ones, bits)) << 8 | text.size;
+    const Lanes tail = (text.low >> 56 | text.high << 8) & shifted_down(ones, 120 - bits);
+    std::memcpy(heads + row, &head, sizeof head);
+    std::memcpy(tails + row, &tail, sizeof tail);
+    all_sizes |= text.size;
+  }
+  for (size_t lane = 0; lane < 8; ++lane) sizes |= all_sizes[lane];
+  return row;
+}
+#endif
+
 // Returns whether any text is long.
 bool encode_text(const Text* texts, size_t rows, const Word** words, Arena& arena) {
   auto* heads = arena.allocate<uint64_t>(rows);
   auto* tails = arena.allocate<uint64_t>(rows);
   size_t sizes = 0;
-  for (size_t i = 0; i < rows; ++i) {
+  size_t i = 0;
+#ifdef ISOPLAN_X86
+  if (kCpuLevel == CpuLevel::Avx512) i = encode_short_texts(texts, rows, heads, tails, sizes);
+#endif
+  for (; i < rows; ++i) {
     const Text text = texts[i];
     sizes |= text.size;
     if (text.size <= kShortText) {
@@ -155,10 +181,6 @@ KeyColumns KeyColumns::of(const Frame& frame, std::span<const size_t> columns) {
 
 bool KeyColumns::has_nulls() const {
   return std::any_of(vectors.begin(), vectors.end(), [](const Vector& key) { return key.valid; });
-}
-
-bool KeyColumns::is_one_integer() const {
-  return types.size() == 1 && fits_word(types[0]) && !types[0].is_float();
 }
 
 Keys with_every_word(const Keys& keys, size_t width, Arena& scratch) {

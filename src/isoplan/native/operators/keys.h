@@ -16,8 +16,12 @@ struct KeyColumns {
 
   static KeyColumns of(const Frame& frame, std::span<const size_t> columns);
   bool has_nulls() const;
-  bool is_one_integer() const;  // Or anything else that is counted in steps, as dates are.
 };
+
+// Or anything else that is counted in steps, as dates are.
+inline bool is_one_integer(std::span<const Type> types) {
+  return types.size() == 1 && fits_word(types[0]) && !types[0].is_float();
+}
 
 // Whether a key with a null in it equals its like, or nothing.
 enum class NullKeys { Equal, Apart };

@@ -49,9 +49,18 @@ MovingAggregate moving_fold(const Bool* valid, MemoryBudget& memory, Lift lift, 
         middle = end;
         back = {};
       }
-      State whole = back;
-      if (start < middle) whole.merge(front[middle - 1 - start]);
-      out.valid[i] = store(whole, out, i);
+      // Frames that each take in one more row stay in this loop, which has no call to spill for.
+      for (State steady = back;; ++i, ++end) {
+        State whole = steady;
+        if (frames.starts[i] < middle) whole.merge(front[middle - 1 - frames.starts[i]]);
+        out.valid[i] = store(whole, out, i);
+        if (i + 1 == count || frames.ends[i + 1] != end + 1 || frames.starts[i + 1] > middle ||
+            frames.starts[i + 1] >= end) {
+          back = steady;
+          break;
+        }
+        if (!valid || valid[end]) steady.merge(lift(end));
+      }
     }
     parts->back = back;
     parts->middle = middle;

@@ -100,6 +100,7 @@ class Sorter {
 
   RowOrder finish() {
     sort_by_parts();
+    order_.ties = ties_;
     return std::move(order_);
   }
 

@@ -21,6 +21,7 @@ struct RowOrder {
   // For each place, the tier of the first column in which its row differs from the one before, or
   // zero for a tie. The first place, and one after the last, have kStart.
   Buffer<uint8_t> breaks;
+  size_t ties = 0;  // How many of those are zero.
 
   // The first place from `place` on with a break of this tier or above, or else `limit`.
   size_t next_break(size_t place, size_t limit, uint8_t tier = 1) const;

@@ -12,6 +12,8 @@ namespace {
 
 // Then one bucket in a hundred is full, and sends a lookup on to the next.
 constexpr size_t kRowsPerBucket = 3;
+// A table of so few rows is kept sparse, so that nearly every key lies in its own slot.
+constexpr size_t kFewRows = 512;
 
 uint32_t tag_of(uint64_t hash) { return static_cast<uint32_t>(hash) | 1; }
 size_t home_of(uint64_t hash) { return tag_of(hash) >> 29; }
@@ -41,11 +43,14 @@ RowTable::RowTable(const KeyColumns& keys, NullKeys nulls, RowIndex* ids, Contex
     : layout_(keys.types),
       width_(nulls == NullKeys::Equal && keys.has_nulls() ? layout_.width()
                                                           : layout_.value_width()),
-      buckets_(context.memory, keys.rows / kRowsPerBucket + 1),
+      is_small_(keys.rows > 0 && keys.rows <= kFewRows),
+      buckets_(context.memory, is_small_ ? 4 * keys.rows : keys.rows / kRowsPerBucket + 1),
       words_(context.memory, keys.rows * width_) {
   for_each_block(context, buckets_.size(), [&](const RowBlock& block) {
     std::memset(&buckets_[block.start], 0, block.rows * sizeof(Bucket));
   });
+  // An empty slot reads as the first row.
+  if (is_small_) std::fill_n(words_.data(), width_, 0);
   const auto is_nested = [](const Type& type) { return type.is_nested(); };
   if (std::any_of(keys.types.begin(), keys.types.end(), is_nested)) {
     while (nested_.size() < context.workers.count()) nested_.emplace_back(&context.memory);
@@ -68,7 +73,7 @@ RowTable::Bucket& RowTable::bucket_of(uint64_t hash) const {
 
 // Starting at a slot of the key's own, most insertions take one step.
 template <class Test>
-void RowTable::probe(uint64_t hash, Test stops_at) const {
+[[gnu::always_inline]] inline void RowTable::probe(uint64_t hash, Test stops_at) const {
   for (Bucket* bucket = &bucket_of(hash);;) {
     for (size_t step = 0; step < Bucket::kSlots; ++step) {
       if (stops_at(bucket->slots[(home_of(hash) + step) % Bucket::kSlots])) return;
@@ -108,6 +113,30 @@ void RowTable::insert(Batch batch, const uint64_t* hashes, size_t start, size_t 
   }
 }
 
+template <class Batch>
+RowIndex RowTable::search(const Batch& batch, uint64_t hash, size_t row) const {
+  RowIndex id = kNoRow;
+  probe(hash, [&](uint64_t slot) {
+    if (has_tag(slot, hash) && batch.equal(&words_[row_in(slot) * batch.width()], row))
+      id = row_in(slot);
+    return slot == 0 || id != kNoRow;
+  });
+  return id;
+}
+
+template <class Batch>
+void RowTable::find_among_few(Batch batch, const uint64_t* hashes, size_t rows,
+                              RowIndex* ids) const {
+  for (size_t i = 0; i < rows; ++i) {
+    const uint64_t slot = bucket_of(hashes[i]).slots[home_of(hashes[i])];
+    const RowIndex is_taken = slot != 0;
+    ids[i] = row_in(slot) | (is_taken - 1);
+    const RowIndex is_same = batch.has_same_words(&words_[row_in(slot) * batch.width()], i);
+    if (is_taken > is_same) [[unlikely]]
+      ids[i] = search(batch, hashes[i], i);
+  }
+}
+
 // Two passes, so that neither waits for memory or guesses whether a key is there: the first finds
 // the row that almost surely has the key, and the second compares.
 template <class Batch>
@@ -115,12 +144,6 @@ void RowTable::find(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* 
                     Arena& scratch) const {
   const auto stored = [&, words = words_.data()](size_t row) {
     return words + row * batch.width();
-  };
-  const auto search = [&](size_t i) {
-    probe(hashes[i], [&](uint64_t slot) {
-      ids[i] = slot == 0 ? kNoRow : row_in(slot);
-      return slot == 0 || (has_tag(slot, hashes[i]) && batch.equal(stored(row_in(slot)), i));
-    });
   };
   auto* likely = scratch.allocate<RowIndex>(rows + kPrefetchRows);
   size_t count = 0;
@@ -133,12 +156,12 @@ void RowTable::find(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* 
     likely[count] = static_cast<RowIndex>(i);
     count += is_there;
     if ((matches | bucket.having(0)) == 0) [[unlikely]]
-      search(i);
+      ids[i] = search(batch, hashes[i], i);
   }
   for (size_t k = 0; k < count; ++k) {
     if (k + kPrefetchRows < count) __builtin_prefetch(stored(ids[likely[k + kPrefetchRows]]));
     if (!batch.equal(stored(ids[likely[k]]), likely[k])) [[unlikely]]
-      search(likely[k]);
+      ids[likely[k]] = search(batch, hashes[likely[k]], likely[k]);
   }
 }
 
@@ -146,8 +169,10 @@ void RowTable::find(std::span<const Vector> columns, size_t rows, RowIndex* ids,
                     Arena& scratch) const {
   const Keys keys = layout_.encode(columns, rows, scratch);
   const uint64_t* hashes = layout_.hash(keys, scratch);
-  with_key_rows(layout_, keys, width_, scratch,
-                [&](auto batch) { find(batch, hashes, rows, ids, scratch); });
+  with_key_rows(layout_, keys, width_, scratch, [&](auto batch) {
+    if (is_small_) return find_among_few(batch, hashes, rows, ids);
+    find(batch, hashes, rows, ids, scratch);
+  });
   layout_.rule_out_wider(keys, width_, ids);
 }
 

@@ -33,9 +33,14 @@ class RowTable {
   void insert(Batch batch, const uint64_t* hashes, size_t start, size_t rows, RowIndex* ids);
   template <class Batch>
   void find(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* ids, Arena& scratch) const;
+  template <class Batch>
+  RowIndex search(const Batch& batch, uint64_t hash, size_t row) const;
+  template <class Batch>
+  void find_among_few(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* ids) const;
 
   KeyLayout layout_;
   size_t width_;
+  bool is_small_;
   Buffer<Bucket> buckets_;
   Buffer<Word> words_;         // By row, then by word. Only the rows that are ids have theirs.
   std::vector<Arena> nested_;  // Nested keys, written out as text by each worker.

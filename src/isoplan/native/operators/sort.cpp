@@ -174,7 +174,12 @@ Frame run_sort(const ir::Node& node, Rows& input, const Schema& needed, Context 
   for (const auto& [column, order] : keys) {
     by.push_back({frame.columns[column], frame.schema[column].type, order});
   }
-  const auto order = std::make_shared<Buffer<RowIndex>>(sort_rows(by, frame.rows, context).rows);
+  RowOrder sorted = sort_rows(by, frame.rows, context);
+  if (limit >= frame.rows) {
+    frame.key_count = {{}, frame.rows - sorted.ties};
+    for (const ir::OrderKey& key : sort.keys) frame.key_count->columns.insert(key.column);
+  }
+  const auto order = std::make_shared<Buffer<RowIndex>>(std::move(sorted.rows));
   frame.owners.push_back(order);
   reorder(frame, order->data(), std::min(limit, frame.rows));
   return keep_leading(std::move(frame), needed);

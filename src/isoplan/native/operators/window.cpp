@@ -48,6 +48,11 @@ class WindowRun {
       }
     }
     if (!totals.empty()) compute_totals(totals);
+    if (order_.has_value() && !window_.order_by.empty()) {
+      frame_.key_count = {{window_.partition_by.begin(), window_.partition_by.end()},
+                          frame_.rows - order_->order().ties};
+      for (const ir::OrderKey& key : window_.order_by) frame_.key_count->columns.insert(key.column);
+    }
     frame_.columns.resize(kept_);
     for (const Result& result : results_) frame_.columns.push_back(result.values);
     return keep_leading(std::move(frame_), needed);
