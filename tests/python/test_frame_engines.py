@@ -202,3 +202,17 @@ def test_filters_that_are_joined_still_guard_what_follows_them(name):
         .rows_filter(col("x").cast("Int64") > 0)
     )
     assert plan.process(table, engine=name, audit="off")[0]["x"].to_pylist() == ["1"]
+
+
+@both
+@pytest.mark.parametrize(
+    "result",
+    [
+        # Its period began 383 years before the first Monday of 1970, which nanoseconds cannot hold.
+        col("zero").cast("Datetime(ns)").dt.truncate("20000w"),
+        col("zero").cast("Date").dt.offset_by("2000000y"),
+    ],
+)
+def test_a_step_past_the_calendar_is_an_error(name, result):
+    with pytest.raises(ip.DataError, match="outside the range"):
+        Plan().derive(result=result).process(pa.table({"zero": [0]}), engine=name)

@@ -248,11 +248,16 @@ def can_adopt(data: object) -> bool:
     )
 
 
-def store(frame: Frame) -> pl.DataFrame:
+def _collect(frame: Frame) -> pl.DataFrame:
     try:
         return frame.collect(optimizations=_OPTIMIZATIONS)
     except pl.exceptions.PanicException as error:  # Not an Exception, so it would read as Ctrl-C.
         raise RuntimeError(str(error)) from error
+
+
+def store(frame: Frame) -> object:
+    # The frame's own stream would copy each column into one piece.
+    return _collect(frame).to_arrow(compat_level=pl.CompatLevel.newest())
 
 
 def load(table: _core.Table) -> Frame:
@@ -265,7 +270,7 @@ def describe(frame: Frame) -> str:
 
 STEPS: dict[str, Callable[..., Frame]] = {
     "adopt": _adopt,
-    "hold": lambda frame: store(frame).lazy(),
+    "hold": lambda frame: _collect(frame).lazy(),
     "derive": lambda frame, name, term: frame.with_columns(_build(term).alias(name)),
     "number": lambda frame, name: frame.with_row_index(name).cast({name: pl.Int64}),
     "select": lambda frame, names, new: frame.select(**dict(zip(new, names, strict=True))),
