@@ -54,6 +54,8 @@ if(ISOPLAN_TESTS)
   set(isoplan_CORPUS "${PROJECT_SOURCE_DIR}/corpus")
   add_subdirectory(examples/cpp)
   add_subdirectory(tests/cpp)
+  add_executable(time_plan benchmarks/time_plan.cpp)
+  target_link_libraries(time_plan PRIVATE isoplan_run isoplan_arrow)
 endif()
 
 if(ISOPLAN_TESTS OR ISOPLAN_FUZZ)

@@ -1,33 +1,70 @@
-"""Times workloads against the fastest peer."""
+"""Times isoplan against the fastest peer of each workload, with equal results checked."""
 
 import argparse
+import json
+import os
+import platform
 import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
 
-from benchmarks import contest
-from benchmarks.contestants import PEERS, TABLE_KINDS, Contestants
-from benchmarks.workloads import GROUPS, workloads_of
+import isoplan
+from benchmarks import chart, measurement, ratios
+from benchmarks.parts import PARTS, Choices
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help=f"by default, all of: {', '.join(PARTS)}")
+    add("--only", default="", metavar="PATTERN", help="select workloads by name")
+    add("--rows", type=int, help="instead of each workload's own size")
+    add("--tables", nargs="+", metavar="KIND", help="arrow, polars or pandas")
+    add("--audit", nargs="+", metavar="LEVEL")
+    add("--json", type=Path, metavar="FILE", help="write every measurement there")
+    add("--load", type=Path, nargs="+", metavar="FILE", help="take those instead of measuring")
+    add("--chart", type=Path, metavar="FILE", help="draw the plans' ratios as SVG")
+    add("--check", action="store_true", help=f"fail on a regression against {ratios.STORED.name}")
+    add("--store", action="store_true", help="store these ratios there")
+    options = parser.parse_args()
+    for unknown in set(options.parts) - set(PARTS):
+        parser.error(f"no part is named {unknown}")
+    return options
+
+
+def machine() -> dict[str, str]:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return {
+        "processor": models[0] if models else platform.machine(),
+        "cores": str(len(os.sched_getaffinity(0))),
+        "python": platform.python_version(),
+        "isoplan": isoplan.__version__,
+        **{name: version(name) for name in ("pyarrow", "polars", "duckdb", "pandas")},
+    }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("group", choices=GROUPS)
-    parser.add_argument("--only", default="", help="a pattern that selects workloads by name")
-    parser.add_argument("--rows", type=int, help="instead of each workload's own size")
-    parser.add_argument("--tables", nargs="+", choices=TABLE_KINDS, default=["arrow"])
-    parser.add_argument("--audit", nargs="+", default=["off", "steps"])
-    options = parser.parse_args()
-    ours = [f"isoplan {kind} {audit}" for kind in options.tables for audit in options.audit]
-    for workload in workloads_of(options.group):
-        if re.search(options.only, workload.name):
-            tables = workload.tables(options.rows or workload.rows)
-            seconds = contest.contest(Contestants(workload, tables), ours)
-            peer = min((name for name in PEERS if name in seconds), key=seconds.__getitem__)
-            cells = (
-                f"{name.removeprefix('isoplan ')} {seconds[name] * 1e3:8.3f}"
-                f" {seconds[peer] / seconds[name]:5.2f}x"
-                for name in ours
-            )
-            print(f"{workload.name:<40} {peer:<16} {seconds[peer] * 1e3:8.3f} ms", *cells, sep="  ")
+    options = parse_arguments()
+    choices = Choices(options.only, options.rows, options.tables, options.audit)
+    found = [each for path in options.load or [] for each in measurement.read(path)]
+    for part in [] if options.load else options.parts or PARTS:
+        print(f"== {part}")
+        for contest in PARTS[part](choices):
+            print(measurement.line_of(contest), flush=True)
+            found += contest
+    print("== speed over the fastest peer", *ratios.summary(found), sep="\n")
+
+    if options.json:
+        measurement.write(found, machine(), options.json)
+    if options.chart:
+        options.chart.write_text(chart.svg(found))
+    if options.check:
+        faults = list(ratios.regressions(found, json.loads(ratios.STORED.read_text())))
+        if faults or not found:
+            sys.exit("\n".join(faults) or "Nothing was measured")
+    if options.store:
+        ratios.store(found)
 
 
 if __name__ == "__main__":

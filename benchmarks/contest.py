@@ -2,12 +2,14 @@
 
 import statistics
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 from polars.testing import assert_frame_equal
 
 from benchmarks.contestants import Contestants, Run
+from benchmarks.measurement import Measurement
 
 SECONDS_EACH = 0.1
 FEWEST_RUNS = 3
@@ -18,7 +20,7 @@ HOPELESS = 2.0
 def check(result: Any, expected: pl.DataFrame, contestants: Contestants, name: str) -> None:
     """Libraries name and type their results differently, so only the values are compared."""
     comparable, schema = contestants.workload.comparable, contestants.query.collect_schema()
-    frame = pl.DataFrame(result)
+    frame = result.collect() if isinstance(result, pl.LazyFrame) else pl.DataFrame(result)
     frame = frame.rename(dict(zip(frame.columns, schema, strict=True))).cast(schema)
     found = comparable(frame)
     try:
@@ -29,6 +31,8 @@ def check(result: Any, expected: pl.DataFrame, contestants: Contestants, name: s
 
 
 def seconds_of(run: Run) -> float:
+    if own_clock := getattr(run, "seconds", None):
+        return float(own_clock())
     start = time.perf_counter()
     run()
     return time.perf_counter() - start
@@ -36,7 +40,7 @@ def seconds_of(run: Run) -> float:
 
 def median_seconds(run: Run, give_up_above: float = float("inf")) -> float:
     """Of runs back to back, after one that warms the caches and the allocator."""
-    run()
+    seconds_of(run)
     seconds = [seconds_of(run)]
     while min(seconds) < give_up_above and (
         len(seconds) < FEWEST_RUNS or (sum(seconds) < SECONDS_EACH and len(seconds) < 100)
@@ -52,12 +56,26 @@ def time_all(peers: dict[str, Run], others: dict[str, Run]) -> dict[str, float]:
     return seconds | {name: median_seconds(run) for name, run in others.items()}
 
 
-def contest(contestants: Contestants, names: list[str]) -> dict[str, float]:
-    """The seconds of every peer and of the named contestants."""
-    peers = {name: contestants.run_of(name) for name in contestants.peers()}
-    others = {name: contestants.run_of(name) for name in names}
-    (_, first), *rest = (peers | others).items()
-    expected = contestants.workload.comparable(first())
-    for name, run in rest:
+def against_fastest(
+    part: str, workload: str, rows: int, seconds: dict[str, float], peers: list[str]
+) -> list[Measurement]:
+    peer = min(peers, key=seconds.__getitem__)
+    return [
+        Measurement(part, workload, rows, pl.thread_pool_size(), name, own, peer, seconds[peer])
+        for name, own in seconds.items()
+        if name not in peers
+    ]
+
+
+def measure(
+    part: str, contestants: Contestants, rows: int, names: list[str], peers: Sequence[str] = ()
+) -> list[Measurement]:
+    """The named contestants against the given peers, or else the workload's own."""
+    theirs = {name: contestants.run_of(name) for name in peers or contestants.peers()}
+    ours = {name: contestants.run_of(name) for name in names}
+    expected = contestants.workload.comparable(contestants.query.collect())
+    for name, run in (theirs | ours).items():
         check(run(), expected, contestants, name)
-    return time_all(peers, others)
+    del expected
+    seconds = time_all(theirs, ours)
+    return against_fastest(part, contestants.workload.name, rows, seconds, list(theirs))

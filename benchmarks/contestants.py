@@ -11,8 +11,11 @@ from benchmarks.workload import AS_OF, Tables, Workload
 
 Run = Callable[[], Any]
 
-PEERS = ("polars in-memory", "polars streaming", "duckdb")
-TABLE_KINDS = ("arrow", "polars", "pandas")
+
+def connect_duckdb() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect()
+    connection.execute(f"set threads = {pl.thread_pool_size()}; set enable_progress_bar = 0")
+    return connection
 
 
 class Contestants:
@@ -33,7 +36,7 @@ class Contestants:
         return self.workload.polars(**{name: frame.lazy() for name, frame in self.polars.items()})
 
     def peers(self) -> list[str]:
-        return [name for name in PEERS if name != "duckdb" or self.workload.sql]
+        return ["polars in-memory", "polars streaming", *(["duckdb"] if self.workload.sql else [])]
 
     def run_of(self, name: str) -> Run:
         """A peer, `transformplan`, or ours as `isoplan KIND AUDIT`."""
@@ -50,8 +53,7 @@ class Contestants:
         raise ValueError(f"no contestant is named {name}")
 
     def _duckdb(self) -> Run:
-        connection = duckdb.connect()
-        connection.execute(f"set threads = {pl.thread_pool_size()}; set enable_progress_bar = 0")
+        connection = connect_duckdb()
         for name, table in self.arrow.items():
             connection.from_arrow(table).create(name)
         return lambda: connection.sql(self.workload.sql).to_arrow_table()

@@ -247,7 +247,8 @@ def labels() -> Workload:
     sql = f"""
         select id, case status {cases} else 'unknown' end, upper(trim(department)), amount,
                is_gift::bigint,
-               case when amount <= 20 then 'small' when amount <= 100 then 'medium' else 'large' end,
+               case when amount <= 20 then 'small'
+                    when amount <= 100 then 'medium' else 'large' end,
                {", ".join(f"(channel = '{name}')::bigint" for name in channels)}
         from data where status is distinct from 'cancelled'"""
     return cleaning("labels", exports.orders, steps, polars, sql)

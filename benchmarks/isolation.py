@@ -1,0 +1,72 @@
+"""Contests in processes of their own, for a number of threads and for peak memory."""
+
+import multiprocessing
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import pyarrow as pa
+
+from benchmarks import contest, stored
+from benchmarks.contestants import Contestants
+from benchmarks.measurement import Measurement
+from benchmarks.workloads import find_workload
+
+
+@dataclass(frozen=True)
+class Trial:
+    part: str
+    workload: str
+    rows: int
+    extension: str  # "arrow" for tables in memory; else the files to read and write.
+    folder: Path
+
+    def contestants(self) -> Contestants:
+        kind = stored.InMemory if self.extension == "arrow" else stored.FileToFile
+        return kind(find_workload(self.workload), self.folder)
+
+    def times(self, names: list[str]) -> list[Measurement]:
+        return contest.measure(self.part, self.contestants(), self.rows, names)
+
+    def megabytes(self, name: str) -> float:
+        """Of a first run, with the inputs already in the contestant's own form."""
+        run = self.contestants().run_of(name)
+        pa.default_memory_pool().release_unused()
+        process = Path("/proc", str(getattr(run, "pid", "self")))
+
+        def peak() -> int:
+            return int(re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text())[0])
+
+        (process / "clear_refs").write_text("5")
+        before = peak()
+        contest.seconds_of(run)
+        return (peak() - before) * 1024 / 1e6
+
+
+def apart(threads: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    settings = dict.fromkeys(["POLARS_MAX_THREADS", "ISOPLAN_THREADS"], str(threads))
+    context = multiprocessing.get_context("spawn")
+    with mock.patch.dict(os.environ, settings), ProcessPoolExecutor(1, context) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def measure(
+    part: str, workload: str, rows: int, extension: str, names: list[str], threads: list[int]
+) -> list[list[Measurement]]:
+    """A contest for each number of threads. The largest number also gets peak memory."""
+    with tempfile.TemporaryDirectory() as folder:
+        trial = Trial(part, workload, rows, extension, Path(folder))
+        stored.write_inputs(find_workload(workload), rows, trial.folder, extension)
+        *fewer, last = (apart(count, trial.times, names) for count in threads)
+        peer = apart(threads[-1], trial.megabytes, last[0].peer)
+        for i, each in enumerate(last):
+            if each.contestant.split()[1] not in stored.COMMANDS:
+                own = apart(threads[-1], trial.megabytes, each.contestant)
+                last[i] = replace(each, megabytes=own, peer_megabytes=peer)
+        return [*fewer, last]
