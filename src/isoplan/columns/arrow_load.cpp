@@ -17,6 +17,8 @@
 namespace isoplan {
 namespace {
 
+constexpr size_t kSampledViews = 64;
+
 const arrow::DataType& storage_type(const arrow::ArrayData& array) {
   const arrow::DataType* type = array.type.get();
   while (type->id() == arrow::Type::EXTENSION)
@@ -170,9 +172,8 @@ class Loader {
   const Text* views() {
     const auto* views = buffer<Word128>();
     Text* out = arena_.allocate<Text>(rows_);
-    const Bool* valid = valid_ ? valid_ : arena_.filled<Bool>(rows_, 1);
-    const auto size_of = [=](size_t i) -> uint64_t {
-      return static_cast<uint32_t>(views[i].low) * uint64_t{valid[i]};
+    const auto size_of = [&](size_t i) -> size_t {
+      return valid_ && !valid_[i] ? 0 : static_cast<uint32_t>(views[i].low);
     };
     const auto exact = [&](size_t i) {
       if (size_of(i) > kInlineBytes) {
@@ -182,37 +183,20 @@ class Loader {
       return padded(array_.buffers[1].get(), (first_ + i) * sizeof(Word128) + 4, size_of(i));
     };
 
-    // Long texts nearly always lie in one buffer. The loop assumes so, and says if it was wrong.
-    size_t sample = 0;
-    while (array_.buffers.size() > 3 && sample < rows_ && size_of(sample) <= kInlineBytes) ++sample;
-    const uint32_t index =
-        array_.buffers.size() > 3 && sample < rows_ ? static_cast<uint32_t>(views[sample].high) : 0;
-    const arrow::Buffer* data =
-        array_.buffers.size() > 2 ? array_.buffers[2 + index].get() : nullptr;
-    const uint64_t base = data ? data->address() : 0;
-    const uint64_t end = data ? data->size() : 0;
-    const auto is_stray = [=](size_t i) {
-      const bool is_long = size_of(i) > kInlineBytes;
-      const bool is_elsewhere = static_cast<uint32_t>(views[i].high) != index;
-      const bool lacks_padding = (views[i].high >> 32) + size_of(i) + kPadding > end;
-      return is_long & (is_elsewhere | lacks_padding);
-    };
-    const bool any_stray = vectorized([=, rows = rows_, words = reinterpret_cast<Word128*>(out)] {
-      uint64_t strays = 0;
-      ISOPLAN_INDEPENDENT_ROWS
-      for (size_t i = 0; i < rows; ++i) {
-        const uint64_t size = size_of(i);
-        const uint64_t inside = reinterpret_cast<uint64_t>(views) + i * sizeof(Word128) + 4;
-        const uint64_t outside = base + (views[i].high >> 32);
-        strays |= static_cast<uint64_t>(is_stray(i));
-        words[i].low = size > kInlineBytes ? outside : inside;
-        words[i].high = size;
-      }
-      return strays != 0;
-    });
-    for (size_t i = 0; any_stray && i < rows_; ++i) {
-      if (is_stray(i)) out[i] = exact(i);
+    // Long texts nearly always lie in one buffer: that of the first.
+    ViewBuffer usual;
+    if (array_.buffers.size() > 3) {
+      size_t sample = 0;
+      while (sample + 1 < std::min(rows_, kSampledViews) && size_of(sample) <= kInlineBytes)
+        ++sample;
+      if (size_of(sample) > kInlineBytes) usual.index = static_cast<uint32_t>(views[sample].high);
     }
+    if (const auto* data =
+            array_.buffers.size() > 2 ? array_.buffers[2 + usual.index].get() : nullptr)
+      usual = {usual.index, data->data_as<char>(), static_cast<size_t>(data->size())};
+    auto* strays = arena_.allocate<RowIndex>(rows_);
+    for (const RowIndex i : std::span(strays, read_views(views, valid_, rows_, usual, out, strays)))
+      out[i] = exact(i);
     for (size_t i = rows_ - std::min(rows_, kPadding / sizeof(Word128)); i < rows_; ++i)
       out[i] = exact(i);
     return out;
@@ -221,10 +205,19 @@ class Loader {
   template <class Offset>
   const Nested* lists(bool has_sizes) {
     const auto* offsets = buffer<Offset>(1, has_sizes ? 0 : 1);
-    const Offset* sizes = has_sizes ? buffer<Offset>(2) : nullptr;
-    return nest([=](size_t i) -> Range {
-      return {offsets[i], sizes ? sizes[i] : offsets[i + 1] - offsets[i]};
-    });
+    if (has_sizes) {
+      return nest(
+          [=, sizes = buffer<Offset>(2)](size_t i) -> Range { return {offsets[i], sizes[i]}; });
+    }
+    const Offset first = offsets[0];
+    const Vector* child = arena_.filled(1, flat_child(0, first, offsets[rows_] - first));
+    const Bool* valid = valid_ ? valid_ : arena_.filled<Bool>(rows_, 1);
+    auto* out = arena_.allocate<Nested>(rows_);
+    for (size_t i = 0, rows = rows_; i < rows; ++i) {
+      out[i] = {child, static_cast<RowIndex>(offsets[i] - first),
+                static_cast<RowIndex>(offsets[i + 1] - offsets[i]) * valid[i]};
+    }
+    return out;
   }
 
   const Nested* fixed_size_lists() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
+#include <ctime>
 #include <mutex>
 
 #include <arrow/util/thread_pool.h>
@@ -15,6 +16,14 @@ namespace {
 
 constexpr auto kPollInterval = std::chrono::milliseconds(25);
 constexpr size_t kMostThreads = 1'024;
+
+// Good to a few milliseconds, and cheap enough to read for each morsel.
+std::chrono::steady_clock::time_point coarse_now() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::steady_clock::time_point(std::chrono::seconds(time.tv_sec) +
+                                               std::chrono::nanoseconds(time.tv_nsec));
+}
 
 // Keeps the failure with the lowest rank.
 class FirstFailure {
@@ -49,7 +58,7 @@ size_t default_thread_count() {
 Workers::Workers(size_t threads, std::function<void()> poll)
     : count_(std::min(threads > 0 ? threads : default_thread_count(), kMostThreads)),
       poll_(std::move(poll)),
-      next_poll_(std::chrono::steady_clock::now() + kPollInterval) {}
+      next_poll_(coarse_now() + kPollInterval) {}
 
 void Workers::for_each(size_t tasks, FunctionRef<void(size_t, size_t)> body) {
   std::atomic<size_t> next = 0;
@@ -110,7 +119,7 @@ void Workers::on_each_thread(size_t threads, FunctionRef<void(size_t)> body) {
 void Workers::checkpoint() {
   if (cancelled_) std::rethrow_exception(cancellation_);
   if (!poll_ || std::this_thread::get_id() != owner_) return;
-  if (std::chrono::steady_clock::now() < next_poll_) return;
+  if (coarse_now() < next_poll_) return;
   try {
     poll_();
   } catch (...) {
@@ -118,7 +127,7 @@ void Workers::checkpoint() {
     cancelled_ = true;
     throw;
   }
-  next_poll_ = std::chrono::steady_clock::now() + kPollInterval;
+  next_poll_ = coarse_now() + kPollInterval;
 }
 
 }  // namespace isoplan

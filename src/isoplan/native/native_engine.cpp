@@ -3,6 +3,7 @@
 #include <deque>
 
 #include <arrow/config.h>
+#include <arrow/table.h>
 
 #include "isoplan/columns/vector_ops.h"
 #include "isoplan/engine/custom_step.h"
@@ -12,6 +13,7 @@
 #include "isoplan/native/pipeline/table_sink.h"
 #include "isoplan/native/pipeline/turnstile.h"
 #include "isoplan/native/streamer.h"
+#include "isoplan/native/table_view.h"
 
 namespace isoplan {
 namespace native {
@@ -93,6 +95,8 @@ class Executor {
               .source = table_source(run_custom_step(*custom, input)),
               .step = node.origin.step};
     }
+    if (const TablePtr stacked = node.as<ir::Union>() ? as_table_view(node, job_) : nullptr)
+      return {.schema = node.schema, .source = table_source(stacked), .step = node.origin.step};
     const Schema needed = schedule_.needed(node);
     return {.schema = needed, .frames = frames(node, needed), .step = node.origin.step};
   }
@@ -130,15 +134,27 @@ class Executor {
   }
 
   Frame run_slice(const ir::Node& node, const ir::Slice& bounds, const Schema& needed) {
+    const auto range = [&](int64_t rows) {
+      const auto place = [&](int64_t bound) {
+        return std::clamp<int64_t>(bound < 0 ? bound + rows : bound, 0, rows);
+      };
+      const int64_t start = place(bounds.start);
+      return std::pair(start, std::max<int64_t>(place(bounds.stop.value_or(rows)) - start, 0));
+    };
+    if (const TablePtr table = as_table_view(*node.input(), job_)) {
+      // Copied, so that a few rows do not keep the whole table alive.
+      const auto [start, rows] = range(table->num_rows());
+      streamer_.hold(node,
+                     {.schema = node.schema, .source = table_source(table->Slice(start, rows))});
+      Frame frame = collect(node, node, needed);
+      streamer_.release(node);
+      return frame;
+    }
     const bool is_prefix = bounds.start >= 0 && bounds.stop.value_or(-1) >= 0;
     Frame frame = collect(*node.input(), node, needed,
                           is_prefix ? std::optional<size_t>(bounds.stop) : std::nullopt);
-    const auto rows = static_cast<int64_t>(frame.rows);
-    const auto place = [&](int64_t bound) {
-      return std::clamp<int64_t>(bound < 0 ? bound + rows : bound, 0, rows);
-    };
-    const int64_t start = place(bounds.start);
-    frame.rows = std::max<int64_t>(place(bounds.stop.value_or(rows)) - start, 0);
+    const auto [start, rows] = range(static_cast<int64_t>(frame.rows));
+    frame.rows = rows;
     for (size_t i = 0; i < needed.size(); ++i)
       frame.columns[i] = slice(frame.columns[i], needed[i].type, start);
     return frame;

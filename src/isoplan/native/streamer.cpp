@@ -199,7 +199,8 @@ Streamer::Chain Streamer::find_chain(const ir::Node& end) const {
     chain.feed = {.schema = scan->schema,
                   .source = job_.inputs.at(scan->input),
                   .predicate = scan->predicate,
-                  .step = chain.start->origin.step};
+                  .step = chain.start->origin.step,
+                  .layout = job_.text_layout};
   } else if (select && !held->second.source && schedule_.taps_at(*chain.start).empty()) {
     // Many passes over a few columns each must not all pay for the table's width.
     chain.schema = sources_of(*select, chain.schema);

@@ -109,6 +109,17 @@ Kernel make_kernel(const Expr& call) {
   throw unknown_function("native", call.function().name);
 }
 
+// What a call that only deals with nulls comes to, if its operand is a column that has none.
+std::optional<ValueId> without_nulls(const Expr& call, std::span<const ValueId> operands,
+                                     ProgramBuilder& builder) {
+  const bool is_test = call.is_call("is_null") || call.is_call("is_not_null");
+  if (!is_test && !call.is_call("coalesce")) return std::nullopt;
+  const Feed& feed = builder.feed();
+  if (operands[0] >= feed.schema.size() || !feed.is_plain_and_full(operands[0]))
+    return std::nullopt;
+  return is_test ? builder.constant(call.is_call("is_not_null"), TypeId::Boolean) : operands[0];
+}
+
 bool same_call(const Expr& a, const Expr& b) {
   const auto options_a = a.args().subspan(a.operands().size());
   const auto options_b = b.args().subspan(b.operands().size());
@@ -147,6 +158,7 @@ ValueId ExpressionCompiler::visit(const Expr& expr, const GuardPtr& guard) {
   std::vector<ValueId> operands = visit_operands(expr, guard);
   if (std::find(operands.begin(), operands.end(), kNoValue) != operands.end())
     return visited_[key] = kNoValue;
+  if (const auto known = without_nulls(expr, operands, builder_)) return visited_[key] = *known;
   Computed& computed = find_or_compute(expr, std::move(operands));
   if (checks_ && can_fail(expr) && !computed.checked_for_all) check(expr, computed, guard);
   return visited_[key] = computed.value;

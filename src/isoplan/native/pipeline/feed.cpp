@@ -1,5 +1,6 @@
 #include "isoplan/native/pipeline/feed.h"
 
+#include <arrow/chunked_array.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
 
@@ -28,6 +29,15 @@ Feed Feed::narrowed(const Schema& columns) const {
       part.columns.push_back(frame.columns[schema.index(field.name)]);
   }
   return result;
+}
+
+bool Feed::is_plain_and_full(size_t column) const {
+  const TablePtr table = source && layout ? source->table() : nullptr;
+  if (!table) return false;
+  const auto index = static_cast<int>(source->schema().index(schema[column].name));
+  const auto& given = table->field(index);
+  return table->column(index)->null_count() == 0 && !given->HasMetadata() &&
+         given->type()->Equals(type_to_arrow(schema[column].type, *layout));
 }
 
 Vector Part::load(size_t column, const Type& type, size_t start, size_t count, Arena& arena) const {

@@ -17,11 +17,15 @@ struct Feed {
   std::vector<Frame> frames;
   std::optional<Expr> predicate;
   int step = 0;  // The step whose result these rows are; 0 for an input.
+  // Of the results. Absent unless a program may be fitted to these very rows.
+  std::optional<TextLayout> layout;
 
   // Known when the rows are in memory, where they also outlive the pipeline.
   std::optional<size_t> rows() const;
   // The frames, with those of these columns that they have.
   Feed narrowed(const Schema& columns) const;
+  // Whether a column is known to have no null, and is in the encoding that a computed one gets.
+  bool is_plain_and_full(size_t column) const;
 };
 
 // Consecutive rows of a feed, which one worker takes through the pipeline.

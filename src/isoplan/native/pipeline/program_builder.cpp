@@ -197,6 +197,8 @@ std::shared_ptr<Program> ProgramBuilder::finish(size_t morsel_rows, bool read_al
   std::vector<bool> lasting = live;
   find_last_reads(lasting);
   program.morsel_rows = morsel_rows > 0 ? morsel_rows : fit_morsel_to_cache(lasting);
+  if (morsel_rows == 0 && std::count(live.begin(), live.end(), true) == 0)
+    program.morsel_rows = kPieceRows;
   if (const auto rows = feed_.rows(); rows && !multiplies_rows_) {
     program.morsel_rows = std::clamp<size_t>(*rows, 1, program.morsel_rows);
   }
@@ -214,11 +216,11 @@ std::shared_ptr<Program> ProgramBuilder::finish(size_t morsel_rows, bool read_al
 
   // Spelled out for a whole morsel, so that no kernel needs a second loop for constants.
   program.initial_registers.resize(live.size());
-  const RowIndex* zeros =
-      constants_.empty() ? nullptr : program.constants.filled<RowIndex>(program.morsel_rows, 0);
+  const RowIndex* zeros = nullptr;
   for (const auto& [hash, id] : constants_) {
     const Slot& slot = values_[id];
     if (!live[slot.where]) continue;
+    if (!zeros) zeros = program.constants.filled<RowIndex>(program.morsel_rows, 0);
     const Vector one = vector_of({&*slot.constant, 1}, slot.type, program.constants);
     program.initial_registers[slot.where] = flatten({one.values, one.valid, zeros, 1}, slot.type,
                                                     program.morsel_rows, program.constants);

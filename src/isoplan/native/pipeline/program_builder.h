@@ -35,6 +35,7 @@ class ProgramBuilder {
 
   const Type& type(ValueId value) const { return values_[value].type; }
   bool is_constant(ValueId value) const { return values_[value].constant.has_value(); }
+  const Value& constant_of(ValueId value) const { return *values_[value].constant; }
   // Which column of the feed it is, if it is one and no row has been removed or repeated.
   std::optional<size_t> untouched_column(ValueId value) const;
 

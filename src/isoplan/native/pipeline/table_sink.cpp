@@ -5,6 +5,7 @@
 #include <arrow/array/data.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/type_traits.h>
 
 #include "isoplan/columns/arrow_status.h"
 
@@ -14,6 +15,18 @@ namespace {
 // A part makes one batch, unless it has huge values or a join multiplies it.
 constexpr size_t kMostBatchRows = size_t{1} << 20;
 constexpr size_t kMostColumnBytes = size_t{64} << 20;
+
+bool is_short(const Value& constant) {
+  constexpr size_t kMostBytes = kMostColumnBytes / kMostBatchRows;
+  if (const auto* text = constant.get_if<std::string>()) return text->size() <= kMostBytes;
+  return !constant.is<Bytes>() && !constant.is<Value::List>() && !constant.is<Value::Object>();
+}
+
+// A result's type must not depend on its rows. A slice of views or of nested values would carry the
+// text of dropped rows into any file that its buffers are written to.
+bool may_lend(const arrow::DataType& given, const arrow::DataType& wanted) {
+  return given.Equals(wanted) && given.num_fields() == 0 && !arrow::is_binary_view_like(given.id());
+}
 
 }  // namespace
 
@@ -28,22 +41,32 @@ void TableSink::attach(PipelineCompiler& compiler, std::span<const ValueId> valu
   std::vector<Register> reads;
   for (size_t i = 0; i < values.size(); ++i) {
     Column& column = columns_.emplace_back();
+    fields.push_back(arrow::field(schema_[i].name, type_to_arrow(schema_[i].type, layout_)));
+    const bool is_fed = values[i] < feed.schema.size();
+    const auto given =
+        table && is_fed ? table->schema()->GetFieldByName(feed.schema[values[i]].name) : nullptr;
     // The parts of a file may differ in encoding, which a writer takes but a table cannot.
-    if (table || (feed.source && writer_)) column.untouched = builder.untouched_column(values[i]);
-    if (!column.untouched) {
-      column.source = builder.selected(values[i]);
-      builder.offer_final_place(values[i], [this, i, set = builder.row_set()](Machine& machine) {
-        return builder_of(i, machine, machine.rows(set)).room_for(machine.rows(set));
-      });
-      reads.insert(reads.end(), {column.source.values, column.source.selection});
+    if ((table || (feed.source && writer_)) && builder.untouched_column(values[i])) {
+      column = {.fed = values[i], .is_untouched = true};
+      // A field's metadata is part of its type to some libraries, as for a Polars Enum.
+      if (given) fields.back() = given->WithName(schema_[i].name)->WithNullable(true);
+      continue;
     }
-    // A field's metadata is part of its type to some libraries, as for a Polars Enum.
-    fields.push_back(table && column.untouched
-                         ? table->schema()
-                               ->GetFieldByName(feed.schema[*column.untouched].name)
-                               ->WithName(schema_[i].name)
-                               ->WithNullable(true)
-                         : arrow::field(schema_[i].name, type_to_arrow(schema_[i].type, layout_)));
+    if (given && may_lend(*given->type(), *fields.back()->type())) {
+      column.fed = values[i];
+      feed_rows_ = reads.emplace_back(builder.selection_from(0));
+    }
+    // A long one is left to `append`, which ends a batch before it is too large.
+    column.is_constant = builder.is_constant(values[i]) && is_short(builder.constant_of(values[i]));
+    column.source = builder.selected(values[i]);
+    builder.offer_final_place(values[i], [this, i, set = builder.row_set()](Machine& machine) {
+      return builder_of(i, machine, machine.rows(set)).room_for(machine.rows(set));
+    });
+    reads.insert(reads.end(), {column.source.values, column.source.selection});
+  }
+  for (Open& open : open_) {
+    open.builders.resize(columns_.size());
+    open.constants.resize(columns_.size());
   }
   arrow_schema_ = arrow::schema(std::move(fields));
   builder.act(std::move(reads), [this, set = builder.row_set()](Machine& machine) {
@@ -54,28 +77,77 @@ void TableSink::attach(PipelineCompiler& compiler, std::span<const ValueId> valu
 
 ArrayBuilder& TableSink::builder_of(size_t column, const Machine& machine, size_t rows) {
   auto& builders = open_[machine.worker].builders;
-  builders.resize(columns_.size());
   if (!builders[column]) {
     // Guess that the rest of the part keeps as large a share of its rows as this morsel did.
     const size_t left = machine.part->rows - machine.start;
     const size_t expected = std::min(left, rows * left / machine.rows(0) * 5 / 4 + 64);
-    builders[column] = ArrayBuilder::make(schema_[column].type, layout_, expected);
+    builders[column] =
+        ArrayBuilder::make(schema_[column].type, layout_, open_[machine.worker].rows + expected);
   }
   return *builders[column];
 }
 
 void TableSink::append(Machine& machine, RowSet set) {
+  Open& open = open_[machine.worker];
   const size_t rows = machine.rows(set);
-  bool is_full = (open_[machine.worker].rows += rows) >= kMostBatchRows;
+  const bool follows_feed = feed_rows_ != kNoRegister && !machine.selection(feed_rows_, set).rows &&
+                            open.flushed + open.rows == machine.start;
+  bool is_full = open.rows + rows >= kMostBatchRows;
   for (size_t i = 0; i < columns_.size(); ++i) {
-    const auto& [untouched, source] = columns_[i];
-    if (untouched) continue;
+    const Column& column = columns_[i];
+    if (column.is_untouched || column.is_constant) continue;
+    if (column.fed && !open.builders[i]) {
+      if (follows_feed) continue;
+      copy_lent_rows(i, machine, rows);
+    }
     ArrayBuilder& builder = builder_of(i, machine, rows);
-    builder.append(machine.registers[source.values], machine.selection(source.selection, set),
-                   machine.arena);
+    builder.append(machine.registers[column.source.values],
+                   machine.selection(column.source.selection, set), machine.arena);
     is_full |= builder.bytes() >= kMostColumnBytes;
   }
+  open.rows += rows;
   if (is_full) flush(machine);
+}
+
+void TableSink::copy_lent_rows(size_t column, Machine& machine, size_t rows) {
+  const Open& open = open_[machine.worker];
+  ArrayBuilder& builder = builder_of(column, machine, rows);
+  for (size_t done = 0; done < open.rows; done += machine.program.morsel_rows) {
+    const size_t count = std::min(machine.program.morsel_rows, open.rows - done);
+    const Arena::Mark mark = machine.arena.mark();
+    const Vector lent =
+        machine.part->load(machine.program.part_columns[*columns_[column].fed],
+                           schema_[column].type, open.flushed + done, count, machine.arena);
+    builder.append(lent, {.count = count}, machine.arena);
+    machine.arena.rewind(mark);
+  }
+}
+
+std::shared_ptr<arrow::ArrayData> TableSink::finish(size_t column, Machine& machine) {
+  Open& open = open_[machine.worker];
+  const auto rows = static_cast<int64_t>(open.rows);
+  const auto part_of = [&](const std::shared_ptr<arrow::ArrayData>& whole, size_t start) {
+    return rows == whole->length ? whole : whole->Slice(static_cast<int64_t>(start), rows);
+  };
+  auto& builder = open.builders[column];
+  if (const auto fed = columns_[column].fed; fed && !builder)
+    return part_of(machine.part->batch->column_data()[machine.program.part_columns[*fed]],
+                   open.flushed);
+
+  auto& constant = open.constants[column];
+  if (constant && constant->length >= rows) return part_of(constant, 0);
+  if (columns_[column].is_constant) {
+    builder = ArrayBuilder::make(schema_[column].type, layout_, open.rows);
+    for (size_t done = 0; done < open.rows; done += machine.program.morsel_rows) {
+      builder->append(machine.registers[columns_[column].source.values],
+                      {.count = std::min(machine.program.morsel_rows, open.rows - done)},
+                      machine.arena);
+    }
+  }
+  if (!writer_) machine.memory.take(static_cast<int64_t>(builder->bytes()));
+  auto array = std::exchange(builder, nullptr)->finish();
+  if (columns_[column].is_constant) constant = array;
+  return array;
 }
 
 void TableSink::flush(Machine& machine) {
@@ -84,17 +156,7 @@ void TableSink::flush(Machine& machine) {
   const auto rows = static_cast<int64_t>(open.rows);
   arrow::ArrayDataVector arrays;
   arrays.reserve(columns_.size());
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    if (const auto untouched = columns_[i].untouched) {
-      const auto& whole =
-          machine.part->batch->column_data()[machine.program.part_columns[*untouched]];
-      arrays.push_back(
-          rows == whole->length ? whole : whole->Slice(static_cast<int64_t>(open.flushed), rows));
-    } else {
-      if (!writer_) machine.memory.take(static_cast<int64_t>(open.builders[i]->bytes()));
-      arrays.push_back(std::exchange(open.builders[i], nullptr)->finish());
-    }
-  }
+  for (size_t i = 0; i < columns_.size(); ++i) arrays.push_back(finish(i, machine));
   open.flushed += std::exchange(open.rows, 0);
 
   if (!writer_) {

@@ -141,6 +141,14 @@ const Bool* equal_rows(const Vector& a, const Vector& b, const Type& type, size_
 
 const Bool* equal_to_short(const Text* texts, Text wanted, size_t rows, Arena& arena, bool negate) {
   Bool* __restrict out = arena.allocate<Bool>(rows);
+  // Long texts differ in size, and so their bytes need not come from memory.
+  constexpr size_t kSampledRows = 32;
+  const size_t sampled = std::min(rows, kSampledRows);
+  if (std::none_of(texts, texts + sampled, [=](Text text) { return text.size <= kTwoWords; })) {
+    for (size_t row = 0; row < rows; ++row)
+      out[row] = (texts[row].view() == wanted.view()) != negate;
+    return out;
+  }
   constexpr char kOnes[kPadding + 1] =
       "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF";
   const Text ones{kOnes, wanted.size};
