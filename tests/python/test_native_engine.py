@@ -175,3 +175,73 @@ def test_a_plan_that_is_run_again_heeds_each_new_setting():
             expected, fresh = build()[index].process(data, **options)
             assert result.equals(expected)
             assert protocol.output_hash == fresh.output_hash
+
+
+def test_batches_through_one_plan_give_what_new_plans_give():
+    def build():
+        return (
+            Plan()
+            .col_fill_null("s", "0")
+            .col_cast("s", "Int64")
+            .col_add("source", value="export")
+            .rows_filter(col("s") >= 0)
+            .check(ip.rules.not_null("n"), policy="warn")
+        )
+
+    def batch(rows, text=pa.string(), spoil=None):
+        cells = [str(row - 2) if row != 3 else spoil or "3" for row in range(rows)]
+        cells = [None if spoil == "" and row % 2 else cell for row, cell in enumerate(cells)]
+        return pa.table({"n": pa.array(range(rows), pa.int64()), "s": pa.array(cells, text)})
+
+    reused = build()
+    batches = [batch(9), batch(9, spoil=""), batch(30), batch(0), batch(5_000), batch(4)]
+    for data in [*batches, batch(9, pa.large_string()), pl.DataFrame(batch(9)), batch(40_000)]:
+        (result, protocol), (expected, fresh) = reused.process(data), build().process(data)
+        assert result.equals(expected)
+        for key in ["output_hash", "new_shape", "dropped"]:
+            assert [step[key] for step in protocol.steps] == [step[key] for step in fresh.steps]
+        with pytest.raises(ip.DataError) as raised:
+            reused.process(batch(9, spoil="oops"), morsel_rows=2)
+        assert (raised.value.step, raised.value.row) == (2, 3)
+
+
+def test_a_plan_holds_on_to_no_rows():
+    plan = Plan().str_upper("s").rows_filter(col("s") != "A")
+    before = pa.total_allocated_bytes()
+    plan.process(pa.table({"s": ["x" * 1_000] * 5_000}))
+    assert pa.total_allocated_bytes() - before < MEGABYTE
+
+
+@pytest.mark.parametrize(
+    "dropped", [[], [0], [9_000], [9_000, 9_001, 300_000], range(2_048, 8_192)]
+)
+def test_columns_pass_a_filter_whole_or_in_part(table, dropped):
+    kept = pc.invert(pc.is_in(table["n"], pa.array(dropped, pa.int64())))
+    plan = Plan().rows_drop(col("n").is_in(list(dropped))).col_add("one", value=1)
+    result, _ = plan.process(table, audit="off")
+    assert result.drop_columns("one").equals(table.filter(kept))
+    assert result["one"].to_numpy().tolist() == [1] * result.num_rows
+    last = result["s"].chunk(-1 % result["s"].num_chunks)
+    assert last.buffers()[2].address == table["s"].chunk(0).buffers()[2].address
+
+
+def test_a_result_has_one_encoding_whether_or_not_it_had_nulls_to_fill():
+    plan = Plan().col_fill_null("s", "none")
+    for cells in (["a", "b"] * 60_000, ["a", None] * 60_000):
+        result, _ = plan.process(pa.table({"s": pa.array(cells).dictionary_encode()}))
+        assert result.equals(pa.table({"s": [cell or "none" for cell in cells]}))
+
+
+def test_a_forked_process_runs_plans_on_threads_of_its_own(file):
+    program = f"""
+import os, pyarrow.parquet as pq
+from isoplan import Plan, col
+table = pq.read_table({str(file)!r})
+def run():
+    return Plan().rows_filter(col("k") == 1).process(table, threads=3)[0].num_rows
+run()
+if os.fork() == 0:
+    os._exit(run() != len(range(1, table.num_rows, 7)))
+raise SystemExit(os.wait()[1] != 0)
+"""
+    subprocess.run([sys.executable, "-W", "ignore", "-c", program], check=True, timeout=120)

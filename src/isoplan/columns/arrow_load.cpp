@@ -344,8 +344,11 @@ std::array<std::span<const char>, 2> bytes_to_load(const arrow::ArrayData& array
   };
   const auto with_text = [&]<class Offset>(Tag<Offset>) -> std::array<std::span<const char>, 2> {
     const Offset* offsets = array.GetValues<Offset>(1) + start;
-    if (!array.buffers[2]) return {};
-    return {std::span(array.buffers[2]->data_as<char>() + offsets[0], offsets[rows] - offsets[0]),
+    // Long texts are either read in order, which the processor foresees, or hardly at all.
+    constexpr size_t kLongText = 64;
+    const size_t bytes = offsets[rows] - offsets[0];
+    if (!array.buffers[2] || bytes > kLongText * rows) return {entries(sizeof(Offset))};
+    return {std::span(array.buffers[2]->data_as<char>() + offsets[0], bytes),
             entries(sizeof(Offset))};
   };
   using Id = arrow::Type;

@@ -11,9 +11,13 @@ namespace isoplan {
 inline void copy_padded(char* out, Text text) {
   if (text.size <= kPadding) [[likely]] {
     // The text's padding may be where it is going, so all is read before any is written.
-    char chunk[kPadding];
-    std::memcpy(chunk, text.data, kPadding);
-    std::memcpy(out, chunk, kPadding);
+    using Half [[gnu::vector_size(kPadding / 2)]] = char;
+    Half first;
+    Half second;
+    std::memcpy(&first, text.data, sizeof first);
+    std::memcpy(&second, text.data + sizeof first, sizeof second);
+    std::memcpy(out, &first, sizeof first);
+    std::memcpy(out + sizeof first, &second, sizeof second);
   } else {
     std::memcpy(out, text.data, text.size);
   }
