@@ -5,8 +5,10 @@ python benchmarks/engines.py duckdb 10000000
 
 import os
 import runpy
+import statistics
 import sys
 import tempfile
+import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -21,6 +23,7 @@ import pyarrow.parquet as pq
 
 import isoplan as ip
 
+ROUNDS = 7
 CUSTOMER_360 = runpy.run_path(str(Path(__file__).parents[1] / "examples/customer_360.py"))
 
 # The gate is a query of its own, which must find no null and no repeated id.
@@ -280,12 +283,18 @@ CONTESTS: dict[str, Callable[[Job], Iterator[Contest]]] = {
 }
 
 
+def median_seconds(*runs: Callable[[], Any]) -> list[float]:
+    """In turns, so that neither gains more from a cache or a compiler that is still warming up."""
+    rounds = [[timeit.timeit(run, number=1) for run in runs] for _ in range(ROUNDS)]
+    return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
+
+
 def report(engine: str, rows: int) -> None:
     for job in jobs(rows):
         for name, by_hand, ours in CONTESTS[engine](job):
             if ip.frame_hash(by_hand()) != ip.frame_hash(ours()):
                 sys.exit(f"{job.name} on {name} gives another result")
-            theirs, mine = (patients.median_seconds(each, rows) for each in (by_hand, ours))
+            theirs, mine = median_seconds(by_hand, ours)
             print(
                 f"{job.name:<13} {name:<14} {rows:>11,} rows  by hand {theirs * 1e3:8.1f} ms  "
                 f"isoplan {mine * 1e3:8.1f} ms  {mine / theirs:5.2f}x",
