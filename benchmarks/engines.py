@@ -245,6 +245,8 @@ def on_spark(job: Job) -> Iterator[Contest]:
     from pyspark.sql import SparkSession  # noqa: PLC0415 (each engine is optional)
 
     settings = {
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
         "spark.driver.memory": "3g",
         "spark.sql.shuffle.partitions": os.cpu_count(),
         "spark.ui.enabled": False,

@@ -242,6 +242,15 @@ def test_a_value_that_no_type_holds_is_refused(other, value, limit):
     assert (raised.value.column, raised.value.step) == ("x", None)
 
 
+def test_a_column_that_is_computed_once_leaves_the_scan_to_parallel_workers(other):
+    do(other, *(f"set {name} = 0" for name in ("parallel_setup_cost", "parallel_tuple_cost")))
+    do(other, "set min_parallel_table_scan_size = 0")
+    plan = Plan().derive(x=col("cost") + 1).derive(y=col("x") * col("x"))
+    text = plan.explain(Table("visits"), engine=Postgres(other), audit="off", engine_plan=True)
+    assert "OFFSET" in text
+    assert "Parallel Seq Scan" in text
+
+
 def test_checks_and_casts_leave_a_filter_to_an_index(other):
     do(
         other,

@@ -277,26 +277,28 @@ std::optional<Sql> divide_by_constant(Lowering& c) {
 }  // namespace
 
 Dialect postgres_dialect() {
-  Dialect dialect{.name = "postgres",
-                  .widened = {{TypeId::Int8, TypeId::Int16},
-                              {TypeId::UInt8, TypeId::Int16},
-                              {TypeId::UInt16, TypeId::Int32},
-                              {TypeId::UInt32, TypeId::Int64},
-                              {TypeId::UInt64, Type::decimal(20, 0)}},
-                  .misfits = kMisfits,
-                  .calendar = kCalendar,
-                  .regex = {.code_point = code_point,
-                            .text_start = "^",
-                            .text_end = "$",
-                            .group_mark = "\\",
-                            .whole_match = "\\&",
-                            .escaped = "\\",
-                            .most_repeats = 255,
-                            .write_choices = posix_regex_text},
-                  .quote_text = quote_text,
-                  .fence = "OFFSET 0",
-                  .has_handles = false,
-                  .longest_name = 63};
+  Dialect dialect{
+      .name = "postgres",
+      .widened = {{TypeId::Int8, TypeId::Int16},
+                  {TypeId::UInt8, TypeId::Int16},
+                  {TypeId::UInt16, TypeId::Int32},
+                  {TypeId::UInt32, TypeId::Int64},
+                  {TypeId::UInt64, Type::decimal(20, 0)}},
+      .misfits = kMisfits,
+      .calendar = kCalendar,
+      .regex = {.code_point = code_point,
+                .text_start = "^",
+                .text_end = "$",
+                .group_mark = "\\",
+                .whole_match = "\\&",
+                .escaped = "\\",
+                .most_repeats = 255,
+                .write_choices = posix_regex_text},
+      .quote_text = quote_text,
+      // A bare 0 needs a cast, which hides from the planner that workers may share rows.
+      .fence = "OFFSET '0'",
+      .has_handles = false,
+      .longest_name = 63};
   dialect.add(kRules);
   Dialect hasty = dialect;
   hasty.add(kHastyRules);
