@@ -236,6 +236,14 @@ def test_its_own_types_go_in_and_out(spark):
     ]
 
 
+def test_other_types_are_read_as_their_text(spark):
+    frame = spark.sql("SELECT INTERVAL '2' MONTH AS months, array(parse_json('[1, 2]')) AS docs")
+
+    result, _ = Plan().process(frame, engine="spark", audit="off")
+
+    assert result.toArrow().to_pylist() == [{"months": "INTERVAL '2' MONTH", "docs": ["[1,2]"]}]
+
+
 def test_tables_and_files_are_outputs(spark, tmp_path):
     frame = spark.createDataFrame(NUMBERS)
     expected = TOTALS.process(NUMBERS)[0].to_pylist()

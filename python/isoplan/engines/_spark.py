@@ -218,7 +218,24 @@ def _dataset_class(session: Any) -> Any:
 
 def _schema_of(frame: Any) -> pa.Schema:
     types = require("pyspark.sql.pandas.types", "spark")
-    return logical_schema(types.to_arrow_schema(frame.schema, timezone="UTC"))
+    return logical_schema(types.to_arrow_schema(_as_read(frame.schema), timezone="UTC"))
+
+
+def _as_read(kind: Any) -> Any:
+    """The type, with text in place of each one that a plan lacks."""
+    types = require("pyspark.sql.types", "spark")
+    if isinstance(kind, types.StructType):
+        return types.StructType(
+            [types.StructField(each.name, _as_read(each.dataType), each.nullable) for each in kind]
+        )
+    if isinstance(kind, types.ArrayType):
+        return types.ArrayType(_as_read(kind.elementType), kind.containsNull)
+    if isinstance(kind, types.MapType):
+        return types.MapType(
+            _as_read(kind.keyType), _as_read(kind.valueType), kind.valueContainsNull
+        )
+    lacked = (types.YearMonthIntervalType, types.CalendarIntervalType, types.VariantType)
+    return types.StringType() if isinstance(kind, (*lacked, types.UserDefinedType)) else kind
 
 
 def _is_fixed(frame: Any) -> bool:

@@ -96,11 +96,13 @@ class Translator {
   Rows take(const ir::NodePtr& node);
   Rows settled(size_t input = 0);
 
-  // ends.cpp
+  // inputs.cpp
   Rows scan(const ir::Scan& scan);
   Rows custom();
   Rows read_table(Feed feed, const Sql& from, const std::vector<Sql>& names);
   void take_in(Rows& rows, Feed::Kind kind, const ir::Origin& origin);
+
+  // queries.cpp
   void deliver(size_t output);
   BlockId add_query(BlockId input, const std::vector<Sql>& values, Sql clauses, Task task);
   Sql final_order(Rows& rows, const Schema& schema, bool breaks_ties);
@@ -153,6 +155,9 @@ class Translator {
   std::unordered_map<const ir::Node*, BlockId> feeds_;
   std::set<Sql> complete_inputs_;  // Columns of tables in memory that hold no null.
 };
+
+// Whether two of its names, or one and a name that is taken, differ only in case.
+bool has_twin_names(const Schema& schema, std::set<std::string> taken = {});
 
 Sql order_by(const std::vector<OrderTerm>& terms);  // Empty without terms.
 // " OVER (...)"
