@@ -83,7 +83,7 @@ Sql Aggregator::sum(const Expr& call, const Sql& operand, const Reach& reach) {
   constexpr int kSafeDigits = 25;
   const Type& type = operand_type(call);
   const auto total_of = [&](const Sql& value) {
-    return add_rule("sum", type, {value}, reach.over);
+    return add_rule("sum", type.has_unit() ? TypeId::Int64 : type, {value}, reach.over);
   };
   if (type.is_float() || (type.is(TypeId::Decimal) && type.precision() <= kSafeDigits))
     return type.is_float() ? total_of(operand)
