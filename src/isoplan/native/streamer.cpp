@@ -168,6 +168,7 @@ Frame Streamer::stream(const ir::Node& node, std::span<const Expr> exprs, const 
   for (const auto& [op, probe] : pending.joins) {
     on_behalf_of(op->origin, result_, [&, &probe = probe] { unmatched = probe->finish(); });
     unmatched.owners.push_back(probe);
+    if (mode == Mode::Performance) join_tables_.erase(op);
     if (job_.count_joins && mode == Mode::Performance)
       result_.joins[op->origin.step] = probe->counts();
   }
@@ -282,7 +283,6 @@ bool Streamer::compile_join(const ir::Node& node, PipelineCompiler& compiler, Mo
   const JoinProbe::Duties duties{.counts = in_earnest && job_.count_joins, .validates = in_earnest};
   std::shared_ptr<const JoinTable> table;
   on_behalf_of(node.origin, result_, [&] { table = join_table(node); });
-  if (in_earnest) join_tables_.erase(&node);
   const std::shared_ptr<JoinProbe> probe = JoinProbe::make(table, duties, context_);
   if (duties.counts || (duties.validates && join.left_unique)) compiler.builder().need_every_row();
   pending.joins.emplace_back(&node, probe);
@@ -312,8 +312,15 @@ std::optional<Frame> Streamer::few_left_keys(const ir::Node& node) {
   if (right_rows <= 2 * (morsel_rows > 0 ? morsel_rows : kUsualMorselRows)) return std::nullopt;
 
   const Chain left = find_chain(*node.input());
-  const size_t joins = std::count_if(left.operators.begin(), left.operators.end(),
-                                     [](const ir::Node* op) { return op->as<ir::Join>(); });
+  const size_t too_many = right_rows / 4 + 1;
+  size_t joins = 0;
+  for (const ir::Node* op : left.operators) {
+    if (!op->as<ir::Join>()) continue;
+    ++joins;
+    const auto earlier = join_tables_.find(op);
+    if (earlier != join_tables_.end() && earlier->second->fewest_pairs() >= too_many)
+      return std::nullopt;
+  }
   if (joins > kMostJoins || left.feed.rows().value_or(SIZE_MAX) > right_rows / (joins + 2))
     return std::nullopt;
 
@@ -323,7 +330,6 @@ std::optional<Frame> Streamer::few_left_keys(const ir::Node& node) {
         {std::to_string(columns.size()), Expr::bound_column(node.input()->schema.at(key))});
   }
   Outputs keys(columns);
-  const size_t too_many = right_rows / 4 + 1;
   FrameSink sink(Schema(std::move(keys.fields)), context_, too_many);
   stream(*node.input(), keys.exprs, &node.origin, sink, Mode::Rehearsal);
   Frame frame = std::move(sink).frame();

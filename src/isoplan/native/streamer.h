@@ -76,7 +76,7 @@ class Streamer {
   JobResult& result_;
   std::unordered_map<const ir::Node*, Feed> held_;
   std::unordered_map<const ir::Node*, std::vector<Value>> statistics_;
-  // Kept from a rehearsal for the performance.
+  // Rehearsals and the performance share them.
   std::unordered_map<const ir::Node*, std::shared_ptr<const JoinTable>> join_tables_;
   std::unordered_map<size_t, Sink*> tap_sinks_;
   std::set<const Source*> digested_;

@@ -125,6 +125,64 @@ TEST_F(Operators, AFloatSumHasTheSameBitsHoweverItIsShared) {
   }
 }
 
+// Group 0 has everyday numbers that cancel, group 1 has zeros, and both have tiny numbers. The
+// later groups have ever larger ones too.
+TEST_F(Operators, SumsInLanesHaveTheBitsOfSumsOneByOne) {
+  constexpr size_t kRows = 60'000;
+  constexpr size_t kGroups = 9;
+  const int64_t* keys = numbers(kRows, kGroups, 1);
+  auto* values = arena.allocate<double>(kRows);
+  auto* integers = arena.allocate<int64_t>(kRows);
+  Bool* valid = arena.allocate<Bool>(kRows);
+  std::array<Moments, kGroups + 1> moments;
+  std::array<IntegerSum<int64_t>, kGroups + 1> sums;
+  double unit = 1;
+  size_t last_unit = 0;
+  for (size_t i = 0; i < kRows; ++i) {
+    const int64_t key = keys[i];
+    const auto digits = static_cast<int64_t>(random());
+    const int exponent = static_cast<int>(random() % (key * 12 + 1)) - 90;
+    values[i] = std::ldexp(static_cast<double>(digits), key < 2 ? -300 : exponent);
+    integers[i] = key == 2 ? (int64_t{1} << 53) - 1 : digits >> (8 + random() % 8);
+    valid[i] = key == 0 || random() % 50 != 0;
+    if (key == 1 && digits > 0) values[i] = 0;
+    if (key == 0 && (digits > 0 || unit < 0)) {
+      values[last_unit = i] = unit;
+      unit = -unit;
+    }
+  }
+  if (unit < 0) values[last_unit] = 0;
+  for (size_t i = 0; i < kRows; ++i) {
+    for (const size_t group : {static_cast<size_t>(keys[i]), kGroups}) {
+      if (!valid[i]) continue;
+      moments[group].add(values[i]);
+      sums[group].add(integers[i]);
+    }
+  }
+
+  const std::vector<Type> types = {TypeId::Float64, TypeId::Int64, TypeId::Int64};
+  const Vector columns[] = {{values, valid}, {integers, valid}, {keys}};
+  using Kind = Aggregation::Kind;
+  for (const std::vector<size_t>& by : {std::vector<size_t>{2}, {}}) {
+    const auto grouper = Grouper::make({types,
+                                        by,
+                                        {{Kind::Sum, {0}, types[0], types[0]},
+                                         {Kind::Var, {0}, types[0], types[0]},
+                                         {Kind::Mean, {1}, types[1], types[0]}}},
+                                       context);
+    grouper->add_all(columns, types, kRows, nullptr, context);
+    const Frame found = grouper->finish().frame;
+    ASSERT_EQ(found.rows, by.empty() ? 1 : kGroups);
+    for (size_t row = 0; row < found.rows; ++row) {
+      const size_t group = by.empty() ? kGroups : found.columns[0].as<int64_t>()[row];
+      const auto result = [&](size_t a) { return found.columns[by.size() + a].as<double>()[row]; };
+      EXPECT_EQ(result(0), moments[group].sum().total()) << group;
+      EXPECT_EQ(result(1), moments[group].variance(0, false)) << group;
+      EXPECT_EQ(result(2), sums[group].total() / static_cast<double>(sums[group].count)) << group;
+    }
+  }
+}
+
 TEST_F(Operators, ASortPastTheMemoryLimitIsAnError) {
   MemoryBudget little(1'000'000);
   const SortColumn columns[] = {{{numbers(100'000, 1'000, 1)}, TypeId::Int64}};

@@ -76,8 +76,6 @@ class Fold : public Accumulator {
   }
 
  private:
-  static constexpr size_t kCacheBytes = size_t{1} << 19;
-
   const Aggregation& aggregation_;
   Buffer<State> states_;  // The first is a spare that takes the null rows, to save a branch.
 };

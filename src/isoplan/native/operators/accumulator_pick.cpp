@@ -38,6 +38,7 @@ class Pick : public Accumulator {
     const bool last = aggregation_.kind == Kind::Last;
     // The top bit keeps the rank of a last row at position 0 apart from that of no row.
     const uint64_t flip = last ? INT64_MAX : 0;
+    if (!batch.groups && !batch.positions.each) return offer_end(values, valid, batch, flip);
     offer(values, batch, last, [&](size_t row, RowIndex group) {
       return (!valid || valid[row]) && lower_rank(group, batch.positions[row] ^ flip);
     });
@@ -68,6 +69,18 @@ class Pick : public Accumulator {
     if (rank >= ranks_[group]) return false;
     ranks_[group] = rank;
     return true;
+  }
+
+  // With one group and rows in order, only the valid row nearest one end can win.
+  void offer_end(const Vector& values, const Bool* valid, const GroupedRows& batch, uint64_t flip) {
+    for (size_t i = 0; i < batch.rows; ++i) {
+      const size_t row = flip != 0 ? batch.rows - 1 - i : i;
+      if (valid && !valid[row]) continue;
+      if (!lower_rank(0, batch.positions[row] ^ flip)) return;
+      const RowIndex only_group = 0;
+      winners_[only_group] = static_cast<RowIndex>(row);
+      return keep_winners(values, &only_group, 1, batch.scratch);
+    }
   }
 
   void offer_extremes(const Vector& values, const GroupedRows& batch) {

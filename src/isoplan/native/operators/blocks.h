@@ -12,6 +12,8 @@ namespace isoplan::native {
 inline constexpr size_t kBlockRows = 4096;
 // How many rows ahead a loop asks for memory that it will touch at random.
 inline constexpr size_t kPrefetchRows = 24;
+// A table of more bytes than this does not stay in the second-level cache.
+inline constexpr size_t kCacheBytes = size_t{1} << 19;
 
 // Calls the body for each task on all workers, with scratch memory that is rewound after each.
 void for_each_task(Context context, size_t tasks,

@@ -61,8 +61,11 @@ void DenseGroups::add(size_t worker, const GroupedRows& rows) {
   Local& local = local_of(worker);
   uint64_t* const firsts = local.firsts.data();
   const Positions positions = rows.positions;
-  for (size_t i = 0, count = rows.rows; i < count; ++i)
-    firsts[rows.groups[i]] = std::min(firsts[rows.groups[i]], positions[i]);
+  const RowIndex* cells = rows.groups;
+  for (size_t i = 0, count = rows.rows; i < count; ++i) {
+    __builtin_prefetch(firsts + cells[std::min(i + 2 * kPrefetchRows, count - 1)], 1);
+    firsts[cells[i]] = std::min(firsts[cells[i]], positions[i]);
+  }
   local.states.add(rows);
 }
 

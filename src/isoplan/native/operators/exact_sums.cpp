@@ -81,9 +81,13 @@ void FloatSum::merge(FloatSum other) {
   oddities_ |= other.oddities_;
 }
 
-double FloatSum::odd_total() const {
-  if (oddities_ == kPlusInfinity) return kInfinity;
-  return oddities_ == kMinusInfinity ? -kInfinity : kNaN;
+ScaledFloat FloatSum::rounded_widely(Int128 high, Int128 low) {
+  return ((WideInteger<3>(high) << kBinBits) + low).to_float();
+}
+
+double FloatSum::odd_total(uint8_t oddities) {
+  if (oddities == kPlusInfinity) return kInfinity;
+  return oddities == kMinusInfinity ? -kInfinity : kNaN;
 }
 
 void ProductSum::raise(int a_bins, int b_bins) {

@@ -91,7 +91,7 @@ class FloatSum {
   void merge(FloatSum other);
 
   double total(double divisor = 1) const {
-    if (oddities_ != 0) return odd_total();
+    if (oddities_ != 0) return odd_total(oddities_);
     const ScaledFloat sum = rounded();
     return ScaledFloat{sum.fraction / divisor, sum.exponent + unit()}.value();
   }
@@ -139,11 +139,13 @@ class FloatSum {
     const Int128 high = high_ + (low_ >> kBinBits);
     const int64_t low = static_cast<int64_t>(low_) & (INT64_MAX >> 1);
     if (high <= -kExact || high >= kExact || low % (1 << (kBinBits - 53)) != 0) [[unlikely]]
-      return units<3>().to_float();
+      return rounded_widely(high_, low_);
     return {static_cast<double>(static_cast<int64_t>(high)) * kBinSize + static_cast<double>(low),
             0};
   }
-  double odd_total() const;
+  // These take copies, so that a sum can stay in registers.
+  static ScaledFloat rounded_widely(Int128 high, Int128 low);
+  static double odd_total(uint8_t oddities);
 
   Int128 high_ = 0;
   Int128 low_ = 0;

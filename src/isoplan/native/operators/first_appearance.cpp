@@ -26,11 +26,14 @@ void PositionRuns::gather(std::span<const PositionRuns* const> others) {
 
 void PositionRuns::to_rows(std::span<uint64_t> positions) const {
   if (runs_.empty()) return;
+  const Run* run = runs_.data();
   for (uint64_t& position : positions) {
-    // A binary search with no branch to mispredict.
-    const Run* run = runs_.data();
-    for (size_t left = runs_.size(); left > 1; left -= left / 2)
-      run += run[left / 2].start <= position ? left / 2 : 0;
+    if (position - run->start >= run->rows) {
+      // A binary search with no branch to mispredict.
+      run = runs_.data();
+      for (size_t left = runs_.size(); left > 1; left -= left / 2)
+        run += run[left / 2].start <= position ? left / 2 : 0;
+    }
     position += run->first_row - run->start;
   }
 }

@@ -7,6 +7,16 @@
 
 namespace isoplan::native {
 
+inline bool is_filter(const ir::Join& join) {
+  return join.how == ir::Join::How::Semi || join.how == ir::Join::How::Anti;
+}
+inline bool keeps_left(const ir::Join& join) {
+  return join.how == ir::Join::How::Left || join.how == ir::Join::How::Full;
+}
+inline bool keeps_right(const ir::Join& join) {
+  return join.how == ir::Join::How::Right || join.how == ir::Join::How::Full;
+}
+
 // The right rows of a join, by key.
 //
 // Left rows always stream past it, which keeps their order. But where they are the fewer, it is
@@ -24,6 +34,7 @@ class JoinTable {
   const ir::Node& node() const { return node_; }
   const Schema& added() const { return added_; }
   const Frame& right() const { return right_; }  // The added columns come first.
+  size_t fewest_pairs() const { return left_keys_ && !is_filter(join_) ? right_.rows : 0; }
   size_t rows_dropped() const { return rows_dropped_; }
 
   const JoinIndex& index() const { return *index_; }
@@ -58,16 +69,6 @@ class JoinProbe : public RowExpander {
                                          Context context);
   virtual JoinCounts counts() const = 0;  // After `finish`.
 };
-
-inline bool is_filter(const ir::Join& join) {
-  return join.how == ir::Join::How::Semi || join.how == ir::Join::How::Anti;
-}
-inline bool keeps_left(const ir::Join& join) {
-  return join.how == ir::Join::How::Left || join.how == ir::Join::How::Full;
-}
-inline bool keeps_right(const ir::Join& join) {
-  return join.how == ir::Join::How::Right || join.how == ir::Join::How::Full;
-}
 
 // For a key that `validate` forbids a side to repeat.
 Error repeated_key(const ir::Node& node, size_t side, const KeyColumns& keys, size_t row);

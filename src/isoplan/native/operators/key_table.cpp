@@ -1,6 +1,7 @@
 #include "isoplan/native/operators/key_table.h"
 
 #include "isoplan/columns/simd.h"
+#include "isoplan/columns/vector_ops.h"
 #include "isoplan/native/operators/key_rows.h"
 
 namespace isoplan::native {
@@ -75,19 +76,15 @@ std::span<const RowIndex> KeyTable::try_first_slots(Batch batch, const uint64_t*
   const uint64_t* const slots = slots_.data();
   const Word* const stored = words_.data();
   const size_t shift = shift_;
-  auto* others = scratch.allocate<RowIndex>(rows);
-  const size_t missed = vectorized([=] {
-    size_t count = 0;
-    for (size_t i = 0; i < rows; ++i) {
-      // An empty slot stands for the first key, which this then is not.
-      const RowIndex id = std::max(static_cast<RowIndex>(slots[hashes[i] >> shift]), 1U) - 1;
-      ids[i] = id;
-      others[count] = static_cast<RowIndex>(i);
-      count += !batch.has_same_words(stored + id * batch.width(), i);
-    }
-    return count;
+  // An empty slot stands for the first key, which the row's then is not.
+  for_each_row(rows, [=](size_t i) {
+    ids[i] = std::max(static_cast<RowIndex>(slots[hashes[i] >> shift]), 1U) - 1;
   });
-  return {others, missed};
+  Bool* differs = scratch.allocate<Bool>(rows);
+  for (size_t i = 0; i < rows; ++i)
+    differs[i] = !batch.has_same_words(stored + ids[i] * batch.width(), i);
+  auto* others = scratch.allocate<RowIndex>(rows);
+  return {others, select_true(differs, rows, others)};
 }
 
 // The slot that has the row's key, or else the empty one where it belongs.

@@ -1,6 +1,7 @@
 #include "isoplan/native/operators/row_table.h"
 
 #include "isoplan/columns/simd.h"
+#include "isoplan/columns/vector_ops.h"
 #include "isoplan/native/operators/key_rows.h"
 
 #ifdef ISOPLAN_X86
@@ -14,6 +15,7 @@ namespace {
 constexpr size_t kRowsPerBucket = 3;
 // A table of so few rows is kept sparse, so that nearly every key lies in its own slot.
 constexpr size_t kFewRows = 512;
+constexpr size_t kFarAhead = 2 * kPrefetchRows;
 
 uint32_t tag_of(uint64_t hash) { return static_cast<uint32_t>(hash) | 1; }
 size_t home_of(uint64_t hash) { return tag_of(hash) >> 29; }
@@ -89,8 +91,8 @@ void RowTable::insert(Batch batch, const uint64_t* hashes, size_t start, size_t 
     return words + row * batch.width();
   };
   for (size_t i = 0; i < rows; ++i) {
-    if (i + 2 * kPrefetchRows < rows) {
-      __builtin_prefetch(&bucket_of(hashes[i + 2 * kPrefetchRows]), 1);
+    if (i + kFarAhead < rows) {
+      __builtin_prefetch(&bucket_of(hashes[i + kFarAhead]), 1);
       const uint64_t soon = hashes[i + kPrefetchRows];
       const uint64_t slot = load_shared(bucket_of(soon).slots[home_of(soon)]);
       __builtin_prefetch(stored(has_tag(slot, soon) ? row_in(slot) : 0));
@@ -145,21 +147,20 @@ void RowTable::find(Batch batch, const uint64_t* hashes, size_t rows, RowIndex* 
   const auto stored = [&, words = words_.data()](size_t row) {
     return words + row * batch.width();
   };
-  auto* likely = scratch.allocate<RowIndex>(rows + kPrefetchRows);
-  size_t count = 0;
+  for (size_t i = 0; i < std::min(rows, kFarAhead); ++i) __builtin_prefetch(&bucket_of(hashes[i]));
   for (size_t i = 0; i < rows; ++i) {
-    if (i + 2 * kPrefetchRows < rows) __builtin_prefetch(&bucket_of(hashes[i + 2 * kPrefetchRows]));
+    if (i + kFarAhead < rows) __builtin_prefetch(&bucket_of(hashes[i + kFarAhead]));
     const Bucket& bucket = bucket_of(hashes[i]);
     const unsigned matches = bucket.having(tag_of(hashes[i]));
     const RowIndex is_there = matches != 0;
     ids[i] = row_in(bucket.slots[std::countr_zero(matches | 0x80)]) | (is_there - 1);
-    likely[count] = static_cast<RowIndex>(i);
-    count += is_there;
     if ((matches | bucket.having(0)) == 0) [[unlikely]]
       ids[i] = search(batch, hashes[i], i);
   }
+  auto* likely = scratch.allocate<RowIndex>(rows);
+  const size_t count = select_true(are_rows(ids, rows, scratch), rows, likely);
   for (size_t k = 0; k < count; ++k) {
-    if (k + kPrefetchRows < count) __builtin_prefetch(stored(ids[likely[k + kPrefetchRows]]));
+    if (k + kFarAhead < count) __builtin_prefetch(stored(ids[likely[k + kFarAhead]]));
     if (!batch.equal(stored(ids[likely[k]]), likely[k])) [[unlikely]]
       ids[likely[k]] = search(batch, hashes[likely[k]], likely[k]);
   }

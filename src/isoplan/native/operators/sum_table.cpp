@@ -96,15 +96,19 @@ class SummandBy final : public SumTable::Summand {
     }
   }
 
-  void finish(const Aggregation& aggregation, std::span<const int64_t> table, size_t stride,
-              Column out) const override {
+  [[gnu::flatten]] void finish(const Aggregation& aggregation, std::span<const int64_t> table,
+                               size_t stride, Column out) const override {
     const size_t groups = table.size() / stride;
     std::memset(out.values, 0, groups * out.width);
     for (size_t group = 0; group < groups; ++group) {
       const int64_t* own = table.data() + group * stride;
-      const Exact* exact = group < exact_.size() ? &exact_[group] : nullptr;
-      auto state = Rule::join(own + first_lane, own[0] + (exact ? exact->rows_in_lanes : 0));
-      if (exact) state.merge(exact->state);
+      if (group >= exact_.size()) {
+        out.valid[group] =
+            Rule::store(aggregation, Rule::join(own + first_lane, own[0]), out, group);
+        continue;
+      }
+      auto state = Rule::join(own + first_lane, own[0] + exact_[group].rows_in_lanes);
+      state.merge(exact_[group].state);
       out.valid[group] = Rule::store(aggregation, state, out, group);
     }
   }
@@ -276,6 +280,10 @@ void SumTable::add(const GroupedRows& batch) {
   const Arena::Mark mark = batch.scratch.mark();
   for (size_t start = 0; start < batch.rows; start += kStripRows) {
     const Strip strip{batch, start, std::min(kStripRows, batch.rows - start)};
+    if (lanes_.size() * sizeof(int64_t) > kCacheBytes) {
+      for (const RowIndex group : std::span(strip.groups(), batch.groups ? strip.rows : 0))
+        __builtin_prefetch(&lanes_[group * stride_], 1);
+    }
     for (const auto& summand : summands_)
       summand->cut(strip, lanes + (summand->first_lane - 1) * kLaneStep, groups_);
     const Pass pass{lanes_.data() + 1, stride_, strip.groups(), strip.rows, lanes};
