@@ -94,6 +94,16 @@ def test_clock_functions(name):
     assert differences(*OF_TIMES[name], MOMENTS) == []
 
 
+@pytest.mark.parametrize("period", [7, 8_192, 60_000_000, 86_400_000_000])
+def test_division_of_ticks_is_exact_at_every_size(period):
+    near = [rng.getrandbits(bits) // period * period for bits in range(64) for _ in range(9)]
+    values = [sign * n + step for n in near for sign in (1, -1) for step in (-1, 0, 1)]
+    start = x.cast("Datetime(us)").dt.truncate(f"{period}us").cast("Int64")
+    assert differences(start, lambda n: n - n % period, values) == []
+    minutes = x.cast("Duration(us)").dt.total_minutes()
+    assert differences(minutes, lambda n: abs(n) // 60_000_000 * (1 if n > 0 else -1), values) == []
+
+
 def test_parts_of_dates_beyond_pythons_range():
     days = [-(2**31), 2**31 - 1, *(rng.randrange(-(2**31), 2**31) for _ in range(500))]
     cycles = [divmod(day, 146_097) for day in days]

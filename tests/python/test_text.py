@@ -75,6 +75,8 @@ def cases():
         yield x.str.replace_all(needle, "ü", literal=True), lambda t, s=needle: t.replace(s, "ü")
         for index in (-2, -1, 0, 2):
             yield x.str.split_part(needle, index), lambda t, s=needle, i=index: part(t, s, i)
+    for offset, length in [(0, 32), (2, 5), (30, 2), (30, 3), (-32, 32), (-5, 4), (-5, 9)]:
+        yield x.str.slice(offset, length), lambda t, o=offset, n=length: window(t, o, n)
     yield x.str.replace_all("", "-", literal=True), lambda t: t.replace("", "-")
     yield ip.concat_str([x, x.str.head(2), x], separator="–"), lambda t: f"{t}–{t[:2]}–{t}"
 
@@ -86,6 +88,22 @@ def cases():
 )
 def test_agrees_with_python(expression, reference):
     assert differences(expression, reference, TEXTS) == []
+
+
+def test_case_of_texts_that_do_not_lie_end_to_end():
+    assert differences(x.str.slice(1).str.to_uppercase(), lambda t: t[1:].upper(), TEXTS) == []
+
+
+@pytest.mark.parametrize("never_null", [None, "x", "y"])
+def test_joining_leaves_out_nulls_and_their_separators(never_null):
+    seeded = random.Random(2)
+    columns = {
+        name: [None if name != never_null and seeded.random() < 0.4 else t for t in TEXTS]
+        for name in "xyz"
+    }
+    joined = evaluate(ip.concat_str("x", "y", "z", separator=", ", ignore_nulls=True), **columns)
+    rows = zip(*columns.values(), strict=True)
+    assert joined == [", ".join(text for text in row if text is not None) for row in rows]
 
 
 def test_strips_short_codes():

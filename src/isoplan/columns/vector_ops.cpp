@@ -159,19 +159,21 @@ Vector deep_copy(const Vector& vector, const Type& type, size_t rows, Arena& are
 
 Items list_items(const Vector& lists, const Type& type, size_t rows, Arena& arena) {
   const auto* nested = lists.as<Nested>();
-  const auto size = [&](size_t row) -> size_t {
-    return lists.is_valid(row) ? nested[row].size : 0;
+  const auto size = [nested, valid = lists.valid](size_t row) -> size_t {
+    return nested[row].size * (valid ? valid[row] : 1);
   };
+  size_t first = 0;
+  while (first < rows && size(first) == 0) ++first;
   size_t count = 0;
-  const Nested* first = nullptr;
-  bool in_one_run = true;
-  for (size_t i = 0; i < rows; ++i) {
-    if (size(i) == 0) continue;
-    if (!first) first = &nested[i];
-    in_one_run &= nested[i].vectors == first->vectors && nested[i].start == first->start + count;
+  bool in_one_run = first < rows;
+  for (size_t i = first; i < rows; ++i) {
+    const bool follows = (nested[i].vectors == nested[first].vectors) &
+                         (nested[i].start == nested[first].start + count);
+    in_one_run &= follows | (size(i) == 0);
     count += size(i);
   }
-  if (first && in_one_run) return {slice(*first->vectors, type.element(), first->start), count};
+  if (in_one_run)
+    return {slice(*nested[first].vectors, type.element(), nested[first].start), count};
 
   Patchwork items(type.element(), count, arena);
   for (size_t i = 0, at = 0; i < rows; at += size(i++)) {
@@ -184,12 +186,17 @@ Vector struct_member(const Vector& structs, const Type& type, size_t member, siz
                      Arena& arena) {
   const auto* nested = structs.as<Nested>();
   const Type& member_type = type.children()[member].type;
-  bool in_one_run = rows > 0;
+  // Under a null a list must be empty, but any other value can stay.
+  bool in_one_run = rows > 0 && nested[0].vectors && !(structs.valid && member_type.is_nested());
   for (size_t i = 0; i < rows; ++i) {
-    in_one_run &= structs.is_valid(i) && nested[i].vectors == nested[0].vectors &&
-                  nested[i].start == nested[0].start + i;
+    in_one_run &=
+        (nested[i].vectors == nested[0].vectors) & (nested[i].start == nested[0].start + i);
   }
-  if (in_one_run) return slice(nested[0].vectors[member], member_type, nested[0].start);
+  if (in_one_run) {
+    Vector values = slice(nested[0].vectors[member], member_type, nested[0].start);
+    values.valid = both(values.valid, structs.valid, rows, arena);
+    return values;
+  }
 
   Patchwork values(member_type, rows, arena);
   for (size_t i = 0; i < rows; ++i) {

@@ -11,7 +11,7 @@ namespace isoplan::native {
 namespace {
 
 RowIndex size_at(const Vector& lists, size_t row) {
-  return lists.is_valid(row) ? lists.as<Nested>()[row].size : 0;
+  return lists.as<Nested>()[row].size * (lists.valid ? lists.valid[row] : 1);
 }
 
 size_t checked_items(size_t count) {
@@ -97,29 +97,49 @@ void make_struct(KernelCall& call) {
   call.result.values = structs_over(members, call.rows, call.arena);
 }
 
+// Writes first, first + step and so on, and perhaps a few more. Short lists take no branch.
+RowIndex* put_places(RowIndex* out, RowIndex count, RowIndex first, RowIndex step) {
+  constexpr RowIndex kAtOnce = kPadding / sizeof(RowIndex);
+  size_t done = 0;
+  do {
+    for (RowIndex i = 0; i < kAtOnce; ++i)
+      out[done + i] = first + step * static_cast<RowIndex>(done + i);
+  } while ((done += kAtOnce) < count);
+  return out + count;
+}
+
+// The items of each operand are put one after the other, and then gathered in the order of rows.
 void concat_lists(KernelCall& call, const Type& type) {
-  auto* sizes = call.arena.filled<size_t>(call.rows, 0);
+  std::vector<Items> sources;
+  std::vector<RowIndex> next_items;
   size_t total = 0;
-  for (size_t row = 0; row < call.rows; total += sizes[row++]) {
-    if (!call.result.is_valid(row)) continue;
-    for (const Vector& lists : call.operands) sizes[row] += size_at(lists, row);
+  for (const Vector& lists : call.operands) {
+    next_items.push_back(static_cast<RowIndex>(total));
+    total += sources.emplace_back(list_items(lists, type, call.rows, call.arena)).count;
   }
-  Patchwork items(type.element(), checked_items(total), call.arena);
-  for (size_t row = 0, at = 0; row < call.rows; ++row) {
-    if (sizes[row] == 0) continue;
-    for (const Vector& lists : call.operands) {
-      const Nested& list = lists.as<Nested>()[row];
-      if (list.size > 0) items.copy(at, *list.vectors, list.start, list.size);
-      at += list.size;
+  Patchwork all(type.element(), checked_items(total), call.arena);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (sources[i].count > 0) all.copy(next_items[i], sources[i].vector, 0, sources[i].count);
+  }
+  auto* places = call.arena.allocate<RowIndex>(total);
+  auto* sizes = call.arena.allocate<size_t>(call.rows);
+  RowIndex* end = places;
+  for (size_t row = 0; row < call.rows; ++row) {
+    RowIndex* start = end;
+    for (size_t i = 0; i < sources.size(); ++i) {
+      const RowIndex size = size_at(call.operands[i], row);
+      end = put_places(end, size, next_items[i], 1);
+      next_items[i] += size;
     }
+    sizes[row] = (end - start) * static_cast<size_t>(call.result.is_valid(row));
+    end = start + sizes[row];
   }
-  give_lists(call, items.vector(), [&](size_t row) { return sizes[row]; });
+  give_lists(call, gather(all.vector(), type.element(), places, end - places, call.arena),
+             [&](size_t row) { return sizes[row]; });
 }
 
 void list_sizes(KernelCall& call) {
-  const auto* lists = call.operand<Nested>(0);
-  auto* out = call.allocate_result<int64_t>();
-  for (size_t row = 0; row < call.rows; ++row) out[row] = lists[row].size;
+  map_rows<int64_t, Nested>(call, [](const Nested& list) { return list.size; });
 }
 
 void give_items(KernelCall& call, const Vector& items, const Type& type, const RowIndex* places) {
@@ -144,7 +164,7 @@ const RowIndex* find_items(KernelCall& call, const Items& items, const Type& typ
   const Vector& lists = call.operands[0];
   auto* owners = call.arena.allocate<RowIndex>(items.count);
   for (RowIndex row = 0, start = 0; row < call.rows; start += size_at(lists, row++)) {
-    std::fill_n(owners + start, size_at(lists, row), row);
+    put_places(owners + start, size_at(lists, row), row, 0);
   }
   const Vector sought = gather(call.operands[1], type, owners, items.count, call.arena);
   const Bool* equal = equal_rows(items.vector, sought, type, items.count, call.arena);

@@ -9,6 +9,7 @@ void cast_number(KernelCall& call, const Type& from, const Type& to);  // Boolea
 void cast_from_text(KernelCall& call, const Type& to);
 void cast_to_text(KernelCall& call, const Type& from);
 void cast_temporal(KernelCall& call, const Type& from, const Type& to);
+void multiply_ticks(KernelCall& call, int64_t factor);
 
 // The text of a number at a decimal's scale, rounded half to even. False if it does not fit.
 bool text_to_decimal(std::string_view text, const Type& decimal, Int128& out);

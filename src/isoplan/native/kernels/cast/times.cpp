@@ -34,16 +34,6 @@ void divide_ticks(KernelCall& call, int64_t by, Part part) {
   });
 }
 
-void multiply_ticks(KernelCall& call, int64_t factor) {
-  const Stage stage(call);
-  map_rows_checked<uint64_t, int64_t>(
-      call, [factor, least = INT64_MIN / factor, most = INT64_MAX / factor](int64_t ticks,
-                                                                            uint64_t& out) {
-        out = static_cast<uint64_t>(ticks) * factor;
-        return (ticks >= least) & (ticks <= most);
-      });
-}
-
 // The calendar's code is safe only within these bounds, so a rejected entry becomes zero.
 template <class Out>
 void keep_within(KernelCall& call, int64_t least, int64_t most) {
@@ -57,6 +47,15 @@ void keep_within(KernelCall& call, int64_t least, int64_t most) {
 
 }  // namespace
 
+void multiply_ticks(KernelCall& call, int64_t factor) {
+  map_rows_checked<uint64_t, int64_t>(
+      call, [factor, least = INT64_MIN / factor, most = INT64_MAX / factor](int64_t ticks,
+                                                                            uint64_t& out) {
+        out = static_cast<uint64_t>(ticks) * factor;
+        return (ticks >= least) & (ticks <= most);
+      });
+}
+
 void cast_temporal(KernelCall& call, const Type& from, const Type& to) {
   const Type ticks = from.is(TypeId::Date) ? TypeId::Int32
                      : from.is_temporal()  ? TypeId::Int64
@@ -67,7 +66,10 @@ void cast_temporal(KernelCall& call, const Type& from, const Type& to) {
     const int64_t source = ticks_per_day(from);
     const int64_t target = ticks_per_day(to);
     if (to.is(TypeId::Time)) divide_ticks(call, source, Part::Remainder);
-    if (source < target) multiply_ticks(call, target / source);
+    if (source < target) {
+      const Stage stage(call);
+      multiply_ticks(call, target / source);
+    }
     if (source > target) {
       divide_ticks(call, source / target, to.is(TypeId::Duration) ? Part::TowardZero : Part::Floor);
     }

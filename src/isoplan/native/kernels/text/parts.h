@@ -5,6 +5,8 @@
 // The files that add_text_kernels draws on.
 namespace isoplan::native {
 
+void add_slice_kernels(KernelTable& table);
+void add_concat_kernels(KernelTable& table);
 void add_case_kernels(KernelTable& table);
 void add_strip_kernels(KernelTable& table);
 void add_search_kernels(KernelTable& table);
@@ -29,6 +31,17 @@ inline TextSizes sizes_of(const Text* texts, size_t rows) {
       longest = std::max(longest, texts[row].size);
     }
     return TextSizes{total, longest, total / std::max<size_t>(rows, 1)};
+  });
+}
+
+inline bool lie_end_to_end(const Text* texts, size_t rows) {
+  return vectorized([=] {
+    uint64_t gaps = 0;
+    for (size_t row = 1; row < rows; ++row) {
+      gaps |= reinterpret_cast<uintptr_t>(texts[row].data) ^
+              (reinterpret_cast<uintptr_t>(texts[row - 1].data) + texts[row - 1].size);
+    }
+    return gaps == 0;
   });
 }
 

@@ -186,7 +186,7 @@ struct Replace {
   void row(size_t row, const Match& match, auto for_each_match) const {
     const char* copied = texts[row].data;
     for_each_match([&] {
-      writer.append(text_between(copied, match.begin()));
+      writer.append<3>(text_between(copied, match.begin()));
       writer.append(pieces[0].text());
       for (size_t i = 1; i < pieces.size(); ++i) {
         writer.append(match.text(replacement.pieces[i - 1].group));
@@ -195,7 +195,7 @@ struct Replace {
       copied = match.end();
       return all;
     });
-    writer.append(text_between(copied, end_of(texts[row])));
+    writer.append<3>(text_between(copied, end_of(texts[row])));
     out[row] = writer.finish();
   }
   void with_re2(const Re2Search& re2, Rows rows) const {

@@ -12,13 +12,6 @@ struct Sides {
   bool end;
 };
 
-const CharSet& white_space() {
-  static const CharSet set(unicode::white_space());
-  return set;
-}
-
-Lanes is_blank(Lanes bytes) { return (bytes == ' ') | ((bytes >= '\t') & (bytes <= '\r')); }
-
 [[gnu::noinline]] Text strip(Text text, const CharSet& set, Sides sides) {
   const char* begin = text.data;
   const char* end = end_of(text);
@@ -52,44 +45,88 @@ size_t strip_short_plain(const Text* texts, size_t rows, Text* out) {
   return rows;
 }
 
-// Looks at sixteen bytes from each end, without a branch on what they hold. Text that is blank for
-// longer, or whose result starts or ends outside ASCII, takes the general way.
-Text strip_ends(Text text, const CharSet& blanks, Sides sides) {
-  const size_t seen = std::min(text.size, sizeof(Lanes));
-  const uint32_t inside = (1U << seen) - 1;
-  const char* tail = end_of(text) - seen;
-  const uint32_t solid_head = ~sign_bits(is_blank(load_lanes(text.data))) & inside;
-  const uint32_t solid_tail = ~sign_bits(is_blank(load_lanes(tail))) & inside;
-  if (solid_head == 0 || solid_tail == 0) return strip(text, blanks, sides);
-  const char* first = text.data + std::countr_zero(solid_head);
-  const char* end = tail + std::bit_width(solid_tail);
-  const Text stripped =
-      text_between(sides.start ? first : text.data, sides.end ? end : end_of(text));
-  return utf8::is_ascii(static_cast<char>(*first | end[-1])) ? stripped
-                                                             : strip(stripped, blanks, sides);
-}
+// Strips by the marks of sixteen bytes from each end, without a branch on what they hold. Text that
+// has members for longer, or may have one outside ASCII at an end, takes the general way.
+class Stripper {
+ public:
+  Stripper(const CodePoints& members, Sides sides) : set_(members), sides_(sides) {
+    ByteSet::Bits ascii;
+    ByteSet::Bits edges;
+    for (const auto& [first, last] : members.ranges()) {
+      for (char32_t code = first; code <= last; ++code) {
+        char bytes[4];
+        const char* end = utf8::encode(bytes, code);
+        ByteSet::Bits& bits = code < 0x80 ? ascii : edges;
+        bits.set(static_cast<uint8_t>(bytes[0])).set(static_cast<uint8_t>(end[-1]));
+      }
+    }
+    ascii_ = ByteSet(ascii);
+    wide_edges_ = ByteSet(edges);
+  }
 
-void strip_white_space(KernelCall& call, Sides sides) {
-  Text* out = call.allocate_result<Text>();
-  vectorized([&call, &blanks = white_space(), out, sides] {
-    const size_t done =
-        sides.start && sides.end ? strip_short_plain(call.operand<Text>(0), call.rows, out) : 0;
-    for_each_text(
-        call, [&](size_t row, Text text) { out[row] = strip_ends(text, blanks, sides); }, done);
-  });
-}
+  void strip_rows(const Text* texts, size_t rows, Text* out) const {
+    for (size_t first = 0; first < rows; first += kRowsAtOnce) {
+      strip_some(texts + first, std::min(kRowsAtOnce, rows - first), out + first);
+    }
+  }
+
+ private:
+  static constexpr size_t kRowsAtOnce = 128;
+  static constexpr size_t kSeen = sizeof(Lanes);
+
+  void strip_some(const Text* texts, size_t rows, Text* out) const {
+    Lanes ends[2 * kRowsAtOnce];
+    Marks marks[kRowsAtOnce / 2];
+    for (size_t row = 0; row < rows; ++row) {
+      const auto [data, size] = texts[row];
+      ends[2 * row] = load_lanes(data);
+      ends[2 * row + 1] = load_lanes(data + size - std::min(size, kSeen));
+    }
+    if (rows % 2 != 0) ends[2 * rows] = ends[2 * rows + 1] = Lanes{};
+    ascii_.mark(reinterpret_cast<const char*>(ends), (rows + 1) / 2, marks);
+    vectorized([=, this, members = reinterpret_cast<const uint16_t*>(marks), sides = sides_] {
+      for (size_t row = 0; row < rows; ++row) {
+        const auto [data, size] = texts[row];
+        const size_t seen = std::min(size, kSeen);
+        const uint32_t inside = (1U << seen) - 1;
+        const uint32_t head = ~uint32_t{members[2 * row]} & inside;
+        const uint32_t tail = ~uint32_t{members[2 * row + 1]} & inside;
+        const size_t first = sides.start ? std::countr_zero(head | (inside + 1)) : 0;
+        const size_t end = sides.end ? size - seen + std::bit_width(tail) : size;
+        out[row] = {data + first, std::max(first, end) - first};
+        const bool goes_on = (size > seen) & (std::min(head, tail) == 0);
+        const bool starts_wide = wide_edges_.contains(data[first]);
+        const bool ends_wide = wide_edges_.contains(data[std::max<size_t>(end, 1) - 1]);
+        if (goes_on | starts_wide | ends_wide) out[row] = strip(out[row], set_, sides);
+      }
+    });
+  }
+
+  CharSet set_;
+  Sides sides_;
+  ByteSet ascii_;
+  ByteSet wide_edges_;  // The first and last bytes of the members outside ASCII.
+};
 
 KernelFactory stripping(Sides sides) {
   return [sides](const Expr& call) -> Kernel {
     const Value& characters = call.option("characters");
-    if (characters.is_null())
-      return {[sides](KernelCall& rows) { strip_white_space(rows, sides); }};
     std::vector<CodePoints::Range> ranges;
-    for (const char32_t code : utf8::code_points(characters.as_string())) {
-      ranges.push_back({code, code});
+    if (!characters.is_null()) {
+      for (const char32_t code : utf8::code_points(characters.as_string())) {
+        ranges.push_back({code, code});
+      }
     }
-    return {[sides, set = CharSet(CodePoints(ranges))](KernelCall& rows) {
-      map_texts<Text>(rows, [&](size_t, Text text) { return strip(text, set, sides); });
+    const CodePoints members = characters.is_null() ? unicode::white_space() : CodePoints(ranges);
+    return {[stripper = Stripper(members, sides),
+             is_trim = characters.is_null() && sides.start && sides.end](KernelCall& rows) {
+      const Text* texts = rows.operand<Text>(0);
+      Text* out = rows.allocate_result<Text>();
+      const size_t done =
+          is_trim
+              ? vectorized([=, count = rows.rows] { return strip_short_plain(texts, count, out); })
+              : 0;
+      stripper.strip_rows(texts + done, rows.rows - done, out + done);
     }};
   };
 }

@@ -24,7 +24,10 @@ class TextWriter {
     return end_;
   }
   void commit(char* end) { end_ = end; }
-  void append(Text text) { end_ = put_text(reserve(text.size), text); }
+  template <size_t Windows = 1>
+  void append(Text text) {
+    end_ = put_windows<Windows>(reserve(text.size), text);
+  }
 
   Text finish() {
     const Text text = text_between(start_, end_);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "isoplan/expr/time/interval.h"
+#include "isoplan/native/kernels/parts.h"
 #include "isoplan/native/kernels/time/date_fields.h"
 #include "isoplan/native/kernels/time/parts.h"
 
@@ -85,18 +86,18 @@ void truncate(KernelCall& call, const Type& type, const Interval& every) {
   } else {
     const auto period = static_cast<int64_t>(
         std::min<Int128>(every.nanoseconds / nanos_per_tick(type.unit()), INT64_MAX));
-    const auto* ticks = call.operand<int64_t>(0);
-    auto* out = call.allocate_result<int64_t>();
-    // Multiplying by this gives the quotient, or one less, at a fraction of a division's cost.
-    const uint64_t inverse = UINT64_MAX / period;
-    for (size_t row = 0, rows = call.rows; row < rows; ++row) {
-      const int64_t sign = ticks[row] >> 63;
-      const int64_t distance = ticks[row] ^ sign;
-      const auto quotient = static_cast<int64_t>(static_cast<UInt128>(distance) * inverse >> 64);
-      int64_t rest = distance - quotient * period;
-      rest -= rest >= period ? period : 0;
-      if (__builtin_sub_overflow(ticks[row], (rest ^ sign) + (period & sign), &out[row]))
-        call.reject(row);
+    const auto round_down = [](int64_t ticks, int64_t rest, int64_t& start) {
+      start = static_cast<int64_t>(static_cast<uint64_t>(ticks) - rest);
+      return start <= ticks;
+    };
+    if (period >= kLargeDivisor && period <= kLargestDivisor) {
+      map_rows_checked<int64_t, int64_t>(call, [=](int64_t ticks, int64_t& start) {
+        return round_down(ticks, divide_by_large(ticks, period).remainder, start);
+      });
+    } else {
+      map_each_checked<int64_t, int64_t>(call, [=](int64_t ticks, int64_t& start) {
+        return round_down(ticks, floor_mod(ticks, period), start);
+      });
     }
   }
 }

@@ -61,6 +61,20 @@ constexpr Divided divide(int64_t number) {
                                          static_cast<uint64_t>(quotient) * kDivisor)};
 }
 
+// The same in a form that vectorizes. For a divisor in this range, a quotient of floats is within
+// one.
+inline constexpr int64_t kLargeDivisor = int64_t{1} << 13;
+inline constexpr int64_t kLargestDivisor = int64_t{1} << 61;
+inline Divided divide_by_large(int64_t number, int64_t divisor) {
+  const double near = static_cast<double>(number) * (1 / static_cast<double>(divisor));
+  const int64_t guess = static_cast<int64_t>(near) + (number >> 63);
+  const auto rest =
+      static_cast<int64_t>(static_cast<uint64_t>(number) - static_cast<uint64_t>(guess) * divisor);
+  return rest < 0          ? Divided{guess - 1, rest + divisor}
+         : rest >= divisor ? Divided{guess + 1, rest - divisor}
+                           : Divided{guess, rest};
+}
+
 // Functions compute in microseconds or nanoseconds.
 constexpr Divided days_and_ticks(int64_t ticks, TimeUnit unit) {
   return unit == TimeUnit::Nano ? divide<kSecondsPerDay * kNanosPerSecond>(ticks)

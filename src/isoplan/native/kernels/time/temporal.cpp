@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "isoplan/expr/time/time_zone.h"
+#include "isoplan/native/kernels/cast/casts.h"
 #include "isoplan/native/kernels/time/date_fields.h"
 #include "isoplan/native/kernels/time/parts.h"
 
@@ -9,6 +10,8 @@ namespace isoplan::native {
 namespace {
 
 TimeUnit operand_unit(const Expr& call) { return call.operands()[0].type().unit(); }
+
+void keep_ticks(KernelCall& call) { call.result.values = call.operands[0].values; }
 
 template <class Out = int32_t, class Part>
 KernelFactory date_part(Part part) {
@@ -43,9 +46,19 @@ KernelFactory clock_part() {
 
 template <int64_t kNanos>
 KernelFactory total() {
-  return time_part<int64_t>([](int64_t ticks, TimeUnit unit) {
-    return unit == TimeUnit::Nano ? ticks / kNanos : ticks / (kNanos / 1'000);
-  });
+  return [](const Expr& call) -> Kernel {
+    const int64_t ticks_in_one = kNanos / nanos_per_tick(operand_unit(call));
+    if (ticks_in_one == 1) return {keep_ticks};
+    if (ticks_in_one == 1'000) {
+      return time_part<int64_t>([](int64_t ticks, TimeUnit) { return ticks / 1'000; })(call);
+    }
+    return {[ticks_in_one](KernelCall& rows) {
+      map_rows<int64_t, int64_t>(rows, [=](int64_t ticks) {
+        const Divided whole = divide_by_large(ticks, ticks_in_one);
+        return whole.quotient + ((ticks < 0) & (whole.remainder != 0));
+      });
+    }};
+  };
 }
 
 int32_t completed_years(CivilDate birth, CivilDate reference) {
@@ -82,11 +95,12 @@ Kernel checked_ticks(Op op) {
 }
 
 Kernel rescaling(TimeUnit from, TimeUnit to, bool toward_zero) {
-  if (from <= to) {
-    return checked_ticks(
-        [scale = ticks_per_second(to) / ticks_per_second(from)](int64_t ticks, int64_t& result) {
-          return add_scaled(0, ticks, scale, result);
-        });
+  if (from == to) return {keep_ticks, time_out_of_range()};
+  if (from < to) {
+    return {[scale = ticks_per_second(to) / ticks_per_second(from)](KernelCall& call) {
+              multiply_ticks(call, scale);
+            },
+            time_out_of_range()};
   }
   const int thousands = static_cast<int>(from) - static_cast<int>(to);
   return checked_ticks([=](int64_t ticks, int64_t& result) {
@@ -95,6 +109,25 @@ Kernel rescaling(TimeUnit from, TimeUnit to, bool toward_zero) {
     }
     result = ticks;
     return true;
+  });
+}
+
+// Each of at most eight terms below 2^59 leaves room for the others. False if one is larger.
+bool add_small_amounts(const KernelCall& call, std::span<const std::pair<size_t, int64_t>> scales,
+                       int64_t* out) {
+  std::fill_n(out, call.rows, 0);
+  return std::ranges::all_of(scales, [&](const std::pair<size_t, int64_t>& term) {
+    const uint64_t scale = term.second;
+    return vectorized([=, rows = call.rows, amounts = call.operand<uint64_t>(term.first),
+                       most = (uint64_t{1} << 59) / std::max<uint64_t>(scale, 1)] {
+      uint64_t large = 0;
+      ISOPLAN_INDEPENDENT_ROWS
+      for (size_t row = 0; row < rows; ++row) {
+        out[row] = static_cast<int64_t>(out[row] + amounts[row] * scale);
+        large |= amounts[row] + most > 2 * most ? 1 : 0;
+      }
+      return large == 0;
+    });
   });
 }
 
@@ -110,6 +143,7 @@ Kernel duration(const Expr& call) {
   }
   return {[scales](KernelCall& rows) {
             auto* out = rows.allocate_result<int64_t>();
+            if (add_small_amounts(rows, scales, out)) return;
             for (size_t row = 0; row < rows.rows; ++row) {
               Int128 sum = 0;
               for (const auto& [operand, scale] : scales) {
@@ -128,6 +162,7 @@ Kernel replace_zone(const Expr& call) {
   const std::string& from = call.operands()[0].type().zone();
   const std::string& name = from.empty() ? call.type().zone() : from;
   const TimeZone* zone = &TimeZone::named(name.empty() ? "UTC" : name);
+  if (zone->offsets() == std::vector{0}) return {keep_ticks, time_out_of_range()};
   const bool to_local = !from.empty();
   const bool latest = call.option("ambiguous").as_string() == "latest";
   return checked_ticks([=](int64_t ticks, int64_t& result) {
@@ -199,9 +234,7 @@ void add_temporal_kernels(KernelTable& table) {
     return rescaling(operand_unit(call), call.type().unit(), call.type().is(TypeId::Duration));
   };
   table["dt.replace_time_zone"] = replace_zone;
-  table["dt.convert_time_zone"] = [](const Expr&) -> Kernel {
-    return {[](KernelCall& call) { call.result.values = call.operands[0].values; }};
-  };
+  table["dt.convert_time_zone"] = fixed_kernel(keep_ticks);
   add_calendar_step_kernels(table);
   add_time_parsing_kernels(table);
   add_time_printing_kernels(table);
