@@ -22,6 +22,8 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(nlohmann_json 3.11 REQUIRED HINTS "${header_libraries}/nlohmann_json")
 find_package(CLI11 2.6 REQUIRED HINTS "${header_libraries}/cli11")
 find_package(fmt 11 REQUIRED HINTS "${cmeel}/../cmeel.prefix")
+# iconv is in the C library, but a prefix such as conda's has its own, whose header then comes first.
+find_library(ICONV_LIBRARY iconv)
 
 add_library(isoplan_arrow INTERFACE)
 # The Python module shares a process with pyarrow, so it must use pyarrow's own copy.
