@@ -19,6 +19,10 @@ from benchmarks.measurement import Measurement
 from benchmarks.workloads import find_workload
 
 
+def are_commands(names: list[str]) -> bool:
+    return names[0].split()[1] in stored.COMMANDS
+
+
 @dataclass(frozen=True)
 class Trial:
     part: str
@@ -32,7 +36,8 @@ class Trial:
         return kind(find_workload(self.workload), self.folder)
 
     def times(self, names: list[str]) -> list[Measurement]:
-        return contest.measure(self.part, self.contestants(), self.rows, names)
+        peers = ["polars process"] if are_commands(names) else []
+        return contest.measure(self.part, self.contestants(), self.rows, names, peers)
 
     def megabytes(self, name: str) -> float:
         """Of a first run, with the inputs already in the contestant's own form."""
@@ -64,9 +69,12 @@ def measure(
         trial = Trial(part, workload, rows, extension, Path(folder))
         stored.write_inputs(find_workload(workload), rows, trial.folder, extension)
         *fewer, last = (apart(count, trial.times, names) for count in threads)
-        peer = apart(threads[-1], trial.megabytes, last[0].peer)
-        for i, each in enumerate(last):
-            if each.contestant.split()[1] not in stored.COMMANDS:
-                own = apart(threads[-1], trial.megabytes, each.contestant)
-                last[i] = replace(each, megabytes=own, peer_megabytes=peer)
+        if not are_commands(names):
+            peer, *own = (
+                apart(threads[-1], trial.megabytes, name) for name in [last[0].peer, *names]
+            )
+            last = [
+                replace(each, megabytes=megabytes, peer_megabytes=peer)
+                for each, megabytes in zip(last, own, strict=True)
+            ]
         return [*fewer, last]

@@ -63,12 +63,17 @@ def interfaces(choices: Choices) -> Contests:
 
 
 def files(extension: str, choices: Choices) -> Contests:
-    """The smallest size shows how long a command takes to start."""
-    commands = ["isoplan program steps", "isoplan script steps"]
-    yield from isolation.measure(extension, "patients", SMALL, extension, commands, THREADS[-1:])
-    names = [*choices.ours(["python"]), commands[0]]
+    names = choices.ours(["python"])
     for rows in choices.sizes(1_000_000):
         yield from isolation.measure(extension, "patients", rows, extension, names, THREADS)
+
+
+def commands(choices: Choices) -> Contests:
+    """Whole processes, from CSV to CSV. The smallest size shows how long each takes to start."""
+    names = ["isoplan program steps", "isoplan script steps"]
+    for rows in [SMALL, *choices.sizes(1_000_000)]:
+        threads = THREADS[-1:] if rows == SMALL else THREADS
+        yield from isolation.measure("commands", "patients", rows, "csv", names, threads)
 
 
 def scaling(choices: Choices) -> Contests:
@@ -85,6 +90,7 @@ PARTS: dict[str, Callable[[Choices], Contests]] = {
     "transformplan": transformplan,
     "interfaces": interfaces,
     **{extension: partial(files, extension) for extension in ("csv", "parquet")},
+    "commands": commands,
     "scaling": scaling,
     "planning": lambda _: planning.measure(),
 }

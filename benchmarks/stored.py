@@ -127,6 +127,19 @@ class FileToFile(Contestants):
                 self.query.sink_parquet(self.output, compression=COMPRESSION)
             case ["polars", "sink"]:
                 self.query.sink_csv(self.output)
+            case ["polars", "process"]:
+                sink = (
+                    f"sink_parquet(output, compression='{COMPRESSION}')"
+                    if is_parquet
+                    else "sink_csv(output)"
+                )
+                load = "import sys, polars; query = polars.LazyFrame.deserialize(sys.stdin.buffer)"
+                program = f"{load}; output = sys.argv[1]; query.{sink}"
+                subprocess.run(
+                    [sys.executable, "-c", program, self.output],
+                    input=self.query.serialize(),
+                    check=True,
+                )
             case ["duckdb"]:
                 options = f"(compression {COMPRESSION})" if is_parquet else ""
                 self._duckdb_views.execute(

@@ -188,14 +188,14 @@ def test_batches_through_one_plan_give_what_new_plans_give():
             .check(ip.rules.not_null("n"), policy="warn")
         )
 
-    def batch(rows, text=pa.string(), spoil=None):
+    def batch(rows, text="string", spoil=None):
         cells = [str(row - 2) if row != 3 else spoil or "3" for row in range(rows)]
         cells = [None if spoil == "" and row % 2 else cell for row, cell in enumerate(cells)]
         return pa.table({"n": pa.array(range(rows), pa.int64()), "s": pa.array(cells, text)})
 
     reused = build()
     batches = [batch(9), batch(9, spoil=""), batch(30), batch(0), batch(5_000), batch(4)]
-    for data in [*batches, batch(9, pa.large_string()), pl.DataFrame(batch(9)), batch(40_000)]:
+    for data in [*batches, batch(9, "large_string"), pl.DataFrame(batch(9)), batch(40_000)]:
         (result, protocol), (expected, fresh) = reused.process(data), build().process(data)
         assert result.equals(expected)
         for key in ["output_hash", "new_shape", "dropped"]:

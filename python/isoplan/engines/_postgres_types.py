@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from isoplan import _core
 from isoplan.engines._sql import no_room
@@ -84,6 +83,8 @@ def name_of(kind: pa.DataType) -> str:
 
 def require_storable(column: Any) -> None:
     """Refuses what would fail in the middle of an upload, and so spoil a transaction."""
+    import pyarrow.compute as pc  # noqa: PLC0415 (it would add a fifth to the start of a command)
+
     if pa.types.is_list(column.type):
         column = pc.list_flatten(column)
     if pa.types.is_string(column.type) and pc.any(pc.match_substring(column, "\0")).as_py():
