@@ -21,7 +21,8 @@ both = pytest.mark.parametrize("name", ["polars", "pandas"])
 
 
 def test_importing_isoplan_loads_neither_library():
-    code = "import sys, isoplan; sys.exit(bool({'polars', 'pandas'} & set(sys.modules)))"
+    engines = {"polars", "pandas", "duckdb", "adbc_driver_manager", "pyspark"}
+    code = f"import sys, isoplan; sys.exit(bool({engines} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
