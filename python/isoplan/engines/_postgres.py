@@ -29,7 +29,6 @@ _SETTINGS = {
     "bytea_output": "hex",
     "array_nulls": "on",
     "client_min_messages": "error",
-    "constraint_exclusion": "on",  # A NOT NULL column is then not searched for nulls.
     "default_statistics_target": "10",
     "jit": "off",  # Compiling the guards takes longer than running them.
 }
