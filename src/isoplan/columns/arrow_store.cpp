@@ -65,9 +65,9 @@ class Output {
 template <class Offset>
 void require_fit(size_t total) {
   if (total <= static_cast<size_t>(std::numeric_limits<Offset>::max())) return;
-  throw resource_error({.code = "limit_exceeded",
+  throw resource_error({.code = "morsel_too_large",
                         .message = "Neighbouring rows hold more than 2 GiB in one column",
-                        .suggestion = "set morsel_rows lower"});
+                        .suggestion = "split the longest lists or texts over several rows"});
 }
 
 // The rows to append. A dictionary's codes are already those of the selected rows.

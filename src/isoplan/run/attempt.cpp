@@ -83,6 +83,7 @@ class Attempt {
     try {
       job = execute_all(destinations.writers());
     } catch (const Error& error) {
+      if (error.first().code == "morsel_too_large" && session_.shrink_morsels()) return false;
       if (error.kind() != ErrorKind::Data) throw;
       if (session_.settle_schemas()) return false;
       fail(error);

@@ -6,7 +6,7 @@
 namespace isoplan {
 
 // One try at a run, from lowering to the commit, under the input schemas as they are known so far.
-// False if a file's types turned out wider than guessed, so that it must be made again.
+// False if it must be made again: a file's types were wider than guessed, or its morsels too large.
 bool attempt_run(Session& session, Reporter& reporter, RunResult& result);
 
 }  // namespace isoplan

@@ -88,7 +88,10 @@ RunResult run(const Pipeline& pipeline, const Inputs& inputs, const RunOptions& 
   try {
     reporter.started();
     if (options.cancellation || options.timeout_seconds) options.resources.poll();
-    while (!attempt_run(session, reporter, result)) reporter.restarted();
+    for (size_t rows = session.morsel_rows(); !attempt_run(session, reporter, result);
+         rows = session.morsel_rows()) {
+      reporter.restarted(rows == session.morsel_rows() ? "type_widened" : "large_values");
+    }
   } catch (const Error& error) {
     throw failure(error);
   } catch (const std::bad_alloc&) {

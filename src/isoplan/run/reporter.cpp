@@ -20,8 +20,8 @@ void Reporter::compiled(double seconds) {
   event("engine_started", {{"engine", protocol_.engine}});
 }
 
-void Reporter::restarted() {
-  event("retry_recorded", {{"attempt", ++restarts_ + 1}, {"reason", "type_widened"}});
+void Reporter::restarted(std::string_view reason) {
+  event("retry_recorded", {{"attempt", ++restarts_ + 1}, {"reason", reason}});
 }
 
 void Reporter::finished() {

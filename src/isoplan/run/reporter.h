@@ -13,7 +13,7 @@ class Reporter {
 
   void started();
   void compiled(double seconds);
-  void restarted();
+  void restarted(std::string_view reason);
   void finished();
 
  private:

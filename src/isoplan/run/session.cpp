@@ -162,6 +162,12 @@ bool Session::settle_schemas() {
   return changed;
 }
 
+bool Session::shrink_morsels() {
+  if (morsel_rows_ == 1) return false;
+  morsel_rows_ = morsel_rows_ == 0 || morsel_rows_ > 32 ? 32 : 1;
+  return true;
+}
+
 bool Session::is_worth_optimizing() const {
   // Two small tables can still make a large join.
   int64_t rows = 1;
@@ -182,6 +188,7 @@ std::vector<ir::NodePtr> Session::optimized(std::vector<ir::NodePtr> roots) cons
 JobResult Session::execute(const std::vector<ir::NodePtr>& roots, Job job,
                            const std::vector<Writer*>& writers) {
   job.inputs = sources_;
+  job.resources.morsel_rows = morsel_rows_;
   for (const ir::NodePtr& root : has_custom_steps_ ? with_custom_steps_run_once(roots) : roots) {
     job.outputs.push_back(
         {root, job.outputs.size() < writers.size() ? writers[job.outputs.size()] : nullptr});

@@ -35,6 +35,9 @@ class Session {
   Lowered lower(bool discover);
   // Makes each guessed schema certain. True if any changed, so that the run must start again.
   bool settle_schemas();
+  // After an error for too many bytes in one morsel. False if they cannot get smaller.
+  bool shrink_morsels();
+  size_t morsel_rows() const { return morsel_rows_; }
 
   bool is_worth_optimizing() const;
   std::vector<ir::NodePtr> optimized(std::vector<ir::NodePtr> roots) const;
@@ -55,6 +58,7 @@ class Session {
   int64_t seed_;
   std::map<std::string, SourcePtr> sources_;
   std::map<std::string, Schema> schemas_;  // Of the inputs that were given only that.
+  size_t morsel_rows_ = options_.resources.morsel_rows;
   bool has_custom_steps_ = false;
   bool has_discovered_ = false;
   std::map<std::pair<int, std::string>, TablePtr> custom_results_;

@@ -12,7 +12,11 @@
 namespace isoplan {
 namespace {
 
-size_t whole_lines(std::string_view text) { return text.find_last_of("\r\n") + 1; }
+// find_last_of is many times slower, which shows on a long record.
+size_t whole_lines(std::string_view text) {
+  const size_t after_lf = text.rfind('\n') + 1;
+  return after_lf + text.substr(after_lf).rfind('\r') + 1;
+}
 
 std::vector<Text> records_of(const TextBlock& block) {
   std::vector<Text> records;

@@ -184,7 +184,14 @@ void convert_case(KernelCall& call, bool lowers) {
   TextWriter writer(call.arena);
   writer.allow_for(texts, rows);
   for (const size_t row : left) {
-    writer.commit(table.convert(texts[row], writer.reserve(3 * (texts[row].size + 3))));
+    const size_t most = 3 * (texts[row].size + 3);
+    if (most <= kMaxTextBytes) {
+      writer.commit(table.convert(texts[row], writer.reserve(most)));
+    } else {
+      // Only the worst case would pass the limit, and room that is not written takes no memory.
+      char* room = call.arena.allocate<char>(most);
+      writer.append(text_between(room, table.convert(texts[row], room)));
+    }
     out[row] = writer.finish();
   }
 }
