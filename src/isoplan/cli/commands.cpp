@@ -124,7 +124,7 @@ void validate(const Arguments& arguments, const Engines& engines, Report& report
   const Pipeline pipeline = load_plan(arguments.plan);
   const DryRun preview = dry_run(pipeline, bind_inputs(pipeline, arguments),
                                  bind_options(pipeline, arguments, engines));
-  report.data = preview.to_value();
+  if (arguments.json) report.data = preview.to_value();
   if (!preview.is_valid()) throw Error(ErrorKind::Plan, preview.diagnostics);
   if (!arguments.quiet) report.result = as_lines(preview.summary(true, arguments.verbose));
 }

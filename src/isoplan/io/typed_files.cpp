@@ -8,6 +8,7 @@
 #include "isoplan/columns/arrow_status.h"
 #include "isoplan/io/plain_arrays.h"
 #include "isoplan/types/format.h"
+#include "isoplan/types/valid_utf8.h"
 
 namespace isoplan {
 namespace {
@@ -18,7 +19,12 @@ bool is_untyped(const Field& field) { return field.type.is(TypeId::Null); }
 
 Schema TypedFileReader::logical_schema(const arrow::Schema& stored, size_t file) const {
   try {
-    return schema_from_arrow(stored);
+    Schema schema = schema_from_arrow(stored);
+    for (const Field& field : schema) {
+      if (is_valid_utf8(field.name) && is_valid_utf8(field.type.to_string())) continue;
+      throw context_.files[file]->corrupt("a name in its schema is not UTF-8");
+    }
+    return schema;
   } catch (const Error& error) {
     throw error.within({.position = context_.files[file]->name()});
   }

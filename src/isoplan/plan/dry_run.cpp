@@ -16,7 +16,7 @@ constexpr size_t kWidth = 78;
 constexpr size_t kLongestArgument = 500;
 
 void compare_columns(DryRun::Step& step) {
-  if (!step.before || !step.after) return;
+  if (!step.before || !step.after || step.after->is_copy_of(*step.before)) return;
   for (const Field& field : *step.after) {
     const auto index = step.before->find(field.name);
     if (!index) {
@@ -121,6 +121,16 @@ std::string DryRun::summary(bool show_params, bool show_schema) const {
 }
 
 Value DryRun::to_value() const {
+  constexpr size_t kMostListed = 1'000'000;
+  size_t listed = 0;
+  for (const Step& step : steps) listed += step.after ? step.after->size() : 0;
+  if (listed > kMostListed) {
+    throw plan_error(
+        {.code = "limit_exceeded",
+         .message = format("The schemas of all steps have more than {} columns to list",
+                           with_thousands(kMostListed)),
+         .suggestion = "ask for the preview as text, which gives only what each step changes"});
+  }
   Value::List step_values;
   for (const Step& step : steps) {
     step_values.emplace_back(Value::Object{{"step", step.number},
