@@ -238,6 +238,8 @@ def test_a_file_name_that_is_not_utf8_leaves_the_protocol_readable(tmp_path):
     assert ip.verify(ip.Protocol.from_json(protocol.to_json()), tmp_path).ok
     assert protocol.input_hash in protocol.summary()
     assert protocol.input_hash in protocol.to_html()
+    with pytest.raises(ip.DataError, match="line 2"):
+        Plan().derive(b="str.to_date(a::String)").process(tmp_path)
 
 
 def test_standard_input_is_read_twice_if_need_be():

@@ -1,12 +1,13 @@
 #include "isoplan/types/display.h"
 
 #include "isoplan/types/format.h"
+#include "isoplan/types/valid_utf8.h"
 
 namespace isoplan {
 
 std::string printable(std::string_view text) {
   std::string shown;
-  for (const char c : text) {
+  for (const char c : as_valid_utf8(text)) {
     const auto byte = static_cast<unsigned char>(c);
     shown += byte < 0x20 || byte == 0x7F ? format("\\x{:02x}", byte) : std::string(1, c);
   }
