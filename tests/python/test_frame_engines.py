@@ -3,6 +3,7 @@
 import contextlib
 import datetime as dt
 import importlib
+import itertools
 import subprocess
 import sys
 
@@ -217,3 +218,16 @@ def test_filters_that_are_joined_still_guard_what_follows_them(name):
 def test_a_step_past_the_calendar_is_an_error(name, result):
     with pytest.raises(ip.DataError, match="outside the range"):
         Plan().derive(result=result).process(pa.table({"zero": [0]}), engine=name)
+
+
+@both
+def test_long_division_where_a_rest_is_nearly_the_divisor(name):
+    edges = [base**n - less for base in (2, 10) for n in range(1, 127, 3) for less in (0, 1)]
+    edges = [number for number in edges if number < 10**38]
+    pairs = list(itertools.product(edges, repeat=2))
+    pairs += [(a * b - 1, b) for a, b in pairs if a * b < 10**38]
+    a, b = (pa.array(side, pa.decimal128(38, 0)) for side in zip(*pairs, strict=True))
+    plan = Plan().derive(whole=col("a") // col("b"), rest=col("a") % col("b"))
+    result, _ = plan.process(pa.table({"a": a, "b": b}), engine=name, audit="off")
+    found = zip(result["whole"].to_pylist(), result["rest"].to_pylist(), strict=True)
+    assert list(found) == [divmod(*pair) for pair in pairs]

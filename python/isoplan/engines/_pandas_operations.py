@@ -110,11 +110,24 @@ def _as_arrays(*values: Any) -> list[Any]:
     return [x if isinstance(x, pa.Array) else pa.repeat(x, rows) for x in values]
 
 
+_add, _subtract, _multiply = map(_or_wide, (pc.add, pc.subtract, pc.multiply))
+
+
+def _divide_wide(a: Any, b: Any) -> tuple[Any, Any]:
+    """Arrow's own is wrong for some divisors past 2^32. Each low estimate here settles 47 bits."""
+    rest, b = _as_arrays(a, b)
+    inverse = pc.divide(1 - 2.0**-48, b.cast(pa.float64()))
+    quotient = pa.scalar(0, _WIDE)
+    for _ in range(3):
+        step = pc.floor(pc.multiply(rest.cast(pa.float64()), inverse)).cast(_WIDE)
+        quotient, rest = _add(quotient, step), _subtract(rest, _multiply(step, b))
+    step = pc.greater_equal(rest, b).cast(pa.int8()).cast(_WIDE)
+    return _add(quotient, step), _subtract(rest, _multiply(step, b))
+
+
 def _floor_divide(a: Any, b: Any) -> Any:
     if a.type == _WIDE:
-        # Arrow adds more places than the divisor claims digits.
-        a, b = (x.cast(pa.decimal256(38, 0)) for x in _as_arrays(a, b))
-        return pc.divide(a, b.view(pa.decimal256(1, 0))).cast(_WIDE, safe=False)
+        return _divide_wide(a, b)[0]
     if isinstance(a, pa.Array) and isinstance(b, pa.Scalar) and (b.as_py() or 0) > 0:
         # NumPy divides by a constant in vector registers.
         numbers = numbers_in(a, 1, np.uint8)[: (a.offset + len(a)) * a.type.byte_width]
@@ -130,7 +143,7 @@ def _floor_divide(a: Any, b: Any) -> Any:
 
 
 def _modulo(a: Any, b: Any) -> Any:
-    return pc.call_function("modulo", [a, b])
+    return _divide_wide(a, b)[1] if a.type == _WIDE else pc.call_function("modulo", [a, b])
 
 
 def _on_decimals(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -207,9 +220,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "count_up_to": lambda items, x: pc.call_function(
         "search_sorted", [_cells(items), pc.add(x, 1)]
     ).cast(pa.int64()),
-    "add": _or_wide(pc.add),
-    "sub": _or_wide(pc.subtract),
-    "mul": _or_wide(pc.multiply),
+    "add": _add,
+    "sub": _subtract,
+    "mul": _multiply,
     "truediv": pc.divide,
     "floordiv": _floor_divide,
     "mod": _modulo,

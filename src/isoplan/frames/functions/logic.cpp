@@ -55,7 +55,6 @@ auto folded(Combine combine) {
   };
 }
 
-// Each value's place among the keys, or null.
 Term place_among_nested(Formula& f, const Value::List& keys) {
   Term place = literal({}, TypeId::Int64);
   for (size_t i = keys.size(); i-- > 0;) {
@@ -67,6 +66,7 @@ Term place_among_nested(Formula& f, const Value::List& keys) {
   return place;
 }
 
+// Each value's place among the keys, or null.
 Term place_among(Formula& f, const Value::List& keys) {
   if (f.type(0).is_nested()) return place_among_nested(f, keys);
   Value::List distinct;

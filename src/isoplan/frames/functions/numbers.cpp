@@ -76,7 +76,10 @@ Term change_sign(Formula& f) {
 Term round(Formula& f) {
   const int64_t places = f.call.option("decimals").as_int();
   const Term mode = plain(f.call.option("mode"));
-  if (is_decimal(f) && !can_fail(f.call) && f.type(0).precision() < kMaxDecimalDigits) {
+  // Arrow's decimals divide wrongly by some numbers past 2^32.
+  constexpr int kMostDropped = 9;
+  if (is_decimal(f) && !can_fail(f.call) && f.type(0).precision() < kMaxDecimalDigits &&
+      f.type(0).scale() - places <= kMostDropped) {
     const Term with_carry = as(f[0], Type::decimal(f.type(0).precision() + 1, f.type(0).scale()));
     return as(op("round", {with_carry, mode, plain(places)}), f.call.type());
   }
