@@ -168,6 +168,14 @@ def test_joins_that_start_from_a_small_table(table, key, how):
     check(plan, inputs, query)
 
 
+@pytest.mark.parametrize("held", [False, True])
+def test_a_few_left_rows_with_many_partners_each(table, held):
+    inputs = {"a": table.slice(0, 300).select(["id", "n"]), "b": table.select(["id", "n"])}
+    left = Plan("a").rows_sort("id") if held else Plan("a")
+    query = "select a.id, b.id as id_right from a join b using (n) order by all"
+    check(left.join("b", "n"), inputs, query)
+
+
 def test_a_large_right_side_is_not_held(table):
     inputs = {"a": table.slice(0, 100), "b": pa.concat_tables([table] * 8)}
     plan = Plan("a").join("b", "id")

@@ -286,6 +286,7 @@ bool Streamer::compile_join(const ir::Node& node, PipelineCompiler& compiler, Mo
   const std::shared_ptr<JoinProbe> probe = JoinProbe::make(table, duties, context_);
   if (duties.counts || (duties.validates && join.left_unique)) compiler.builder().need_every_row();
   pending.joins.emplace_back(&node, probe);
+  pending.joined_rows = std::max(pending.joined_rows, table->fewest_pairs());
   return compiler.expand(node, join.left_keys, table->added(), probe);
 }
 
@@ -325,6 +326,7 @@ std::optional<Frame> Streamer::few_left_keys(const ir::Node& node) {
     return std::nullopt;
 
   std::vector<NamedExpr> columns;
+  columns.reserve(join.left_keys.size());
   for (const std::string& key : join.left_keys) {
     columns.push_back(
         {std::to_string(columns.size()), Expr::bound_column(node.input()->schema.at(key))});
@@ -357,8 +359,8 @@ void Streamer::run(const Chain& chain, PipelineCompiler& compiler, Sink& sink, M
   sink.prepare(program);
   const bool digest = in_earnest && job_.digest_inputs && !chain.feed.rows() &&
                       digested_.insert(chain.feed.source.get()).second;
-  drive({chain.feed, *program, sink, pending.side_sinks, digest}, context_, job_.resources,
-        result_.seconds);
+  drive({chain.feed, *program, sink, pending.side_sinks, digest, pending.joined_rows}, context_,
+        job_.resources, result_.seconds);
 }
 
 }  // namespace isoplan::native

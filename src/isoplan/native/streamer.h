@@ -58,6 +58,7 @@ class Streamer {
     std::vector<std::pair<const ir::Node*, std::shared_ptr<JoinProbe>>> joins;
     std::vector<std::pair<const ir::Node*, std::unique_ptr<Totals>>> statistics;
     std::vector<Sink*> side_sinks;
+    size_t joined_rows = 0;
   };
 
   Chain find_chain(const ir::Node& end) const;

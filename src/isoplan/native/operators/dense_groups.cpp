@@ -41,7 +41,7 @@ bool DenseGroups::is_unused() const {
 DenseGroups::Local& DenseGroups::local_of(size_t worker) {
   auto& local = locals_[worker];
   if (!local) {
-    local.reset(new Local{{aggregations_, memory_}, Buffer<uint64_t>(memory_)});
+    local = std::make_unique<Local>(aggregations_, memory_);
     local->states.grow_to(cells());
     local->firsts.assign(cells(), kUnused);
   }

@@ -27,6 +27,9 @@ class DenseGroups {
 
  private:
   struct Local {
+    Local(std::span<const Aggregation> aggregations, MemoryBudget& memory)
+        : states(aggregations, memory), firsts(memory) {}
+
     GroupStates states;
     Buffer<uint64_t> firsts;
   };

@@ -54,13 +54,13 @@ class FloatSum {
   // What the last bit of an everyday number's high digit stands for, as a power of two.
   static constexpr int kEverydayUnit = -22;
 
-  // Of the digits of at least one value, all in the everyday bin.
-  static FloatSum everyday(Int128 high, Int128 low, int64_t count) {
+  // Of the digits of values that are in the everyday bin, or zero.
+  static FloatSum everyday(Int128 high, Int128 low, int64_t count, bool are_all_zero) {
     FloatSum sum;
     sum.high_ = high;
     sum.low_ = low;
     sum.count_ = count;
-    sum.bin_ = (kEverydayUnit - kLowestUnit) / kBinBits;
+    sum.bin_ = are_all_zero ? 0 : (kEverydayUnit - kLowestUnit) / kBinBits;
     return sum;
   }
 

@@ -81,8 +81,12 @@ std::span<const RowIndex> KeyTable::try_first_slots(Batch batch, const uint64_t*
     ids[i] = std::max(static_cast<RowIndex>(slots[hashes[i] >> shift]), 1U) - 1;
   });
   Bool* differs = scratch.allocate<Bool>(rows);
-  for (size_t i = 0; i < rows; ++i)
-    differs[i] = !batch.has_same_words(stored + ids[i] * batch.width(), i);
+  if (has_long_text_) {
+    for (size_t i = 0; i < rows; ++i) differs[i] = !batch.equal(stored + ids[i] * batch.width(), i);
+  } else {
+    for (size_t i = 0; i < rows; ++i)
+      differs[i] = !batch.has_same_words(stored + ids[i] * batch.width(), i);
+  }
   auto* others = scratch.allocate<RowIndex>(rows);
   return {others, select_true(differs, rows, others)};
 }

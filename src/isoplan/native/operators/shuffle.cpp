@@ -11,6 +11,18 @@ std::vector<Type> lane_types(const KeyLayout& layout, std::span<const Type> payl
   return types;
 }
 
+// Each lies where its row arrived, right after its Text.
+void prefetch_long_texts(const KeyLayout& layout, const Keys& keys) {
+  for (const size_t head : layout.text_heads()) {
+    for (size_t i = 0; keys.words[head + 1] && i < keys.rows; ++i) {
+      if (!is_long_text(keys.words[head][i])) continue;
+      const Text* text = &long_text(keys.words[head + 1][i]);
+      __builtin_prefetch(text);
+      __builtin_prefetch(reinterpret_cast<const char*>(text) + sizeof(Text) + kPadding);
+    }
+  }
+}
+
 }  // namespace
 
 ShardStarts sort_by_shard(const uint8_t* shards, size_t rows, RowIndex* sorted) {
@@ -98,6 +110,7 @@ void Shuffle::drain(size_t shard, Arena& scratch, Consume consume) {
       for (size_t w = 0; w < width; ++w) {
         keys.words[w] = chunk.lanes[w].values ? chunk.lanes[w].as<Word>() + start : nullptr;
       }
+      if (has_long_text_) prefetch_long_texts(layout_, keys);
       auto* payload = scratch.allocate<Vector>(payload_size);
       for (size_t p = 0; p < payload_size; ++p) {
         payload[p] = slice(chunk.lanes[width + p], lane_types_[width + p], start);

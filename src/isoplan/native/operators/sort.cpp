@@ -1,3 +1,4 @@
+#include "isoplan/columns/bits.h"
 #include "isoplan/columns/simd.h"
 #include "isoplan/columns/vector_ops.h"
 #include "isoplan/native/operators/row_buffer.h"
@@ -14,6 +15,12 @@ struct PlacedKey {
   size_t column;
   SortOrder order;
 };
+
+// Texts are in the order of these, where these differ.
+uint64_t text_start(Text text) {
+  const size_t size = std::min<size_t>(text.size, 8);
+  return __builtin_bswap64(load_word(text.data)) & ~(UINT64_MAX >> 4 * size >> 4 * size);
+}
 
 // Holds the rows that could still be among the first `limit`, with each one's position as a last
 // column. Whenever there are too many it sorts them, and the last survivor becomes the row to beat.
@@ -111,7 +118,17 @@ class Leaders {
       const Word* words = to_words(values, type, rows, scratch);
       compare([=](size_t i) { return words[i]; }, *to_words(last, type, 1, scratch));
     } else if (type.is_bytes()) {
-      compare([=](size_t i) { return values.as<Text>()[i].view(); }, last.as<Text>()->view());
+      // The first eight bytes mostly decide.
+      const Text* texts = values.as<Text>();
+      const Text bound = *last.as<Text>();
+      compare(
+          [=, start = text_start(bound)](size_t i) {
+            const uint64_t own = text_start(texts[i]);
+            if (own == start) [[unlikely]]
+              return texts[i].view().compare(bound.view());
+            return own < start ? -1 : 1;
+          },
+          0);
     } else {
       compare([=](size_t i) { return values.as<Int128>()[i]; }, *last.as<Int128>());
     }

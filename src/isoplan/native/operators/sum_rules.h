@@ -52,36 +52,52 @@ struct IntegerSumRule {
   }
 };
 
-// A float from 2^-22 to below 2^30 has 52 bits in each of the digits that a FloatSum gives it.
+// The digits that a FloatSum gives an everyday float or a zero, from its bits. The low one has 52
+// bits, and the high one up to 62.
+struct EverydayDigits {
+  static constexpr int kBits = 52;
+  static constexpr uint64_t kMask = (uint64_t{1} << kBits) - 1;
+  static constexpr int kUnusedBits = FloatSum::kBinBits - kBits;  // After the low digit.
+
+  explicit EverydayDigits(uint64_t bits)
+      : place((bits >> kBits & 0x7FF) - (1023 + FloatSum::kEverydayUnit)),
+        is_nonzero(bits << 1 != 0),
+        sign(-(bits >> 63)) {
+    const uint64_t significand = (bits & kMask) | is_nonzero << kBits;
+    high = significand << kUnusedBits >> ((FloatSum::kBinBits - place) & 63);
+    low = significand << (place & 63) & kMask;
+  }
+
+  uint64_t is_beyond(uint64_t high_bits) const { return is_nonzero & uint64_t{place >= high_bits}; }
+  int64_t with_sign(uint64_t digit) const { return static_cast<int64_t>((digit ^ sign) - sign); }
+
+  uint64_t place;
+  uint64_t is_nonzero;
+  uint64_t sign;
+  uint64_t high;
+  uint64_t low;
+};
+
+// The last lane has the high digit's top bits, over a count of the values that are not zero.
 struct FloatSumRule {
   using Entry = uint64_t;
   using Value = double;
   using State = FloatSum;
-  static constexpr size_t kLanes = 2;
-  static constexpr int kDigitBits = 52;
-  static constexpr int kUnusedBits = FloatSum::kBinBits - kDigitBits;  // The low digit's last.
+  using Digits = EverydayDigits;
+  static constexpr size_t kLanes = 3;
+  static constexpr int kCountBits = 16;
 
-  static uint64_t place(uint64_t bits) {
-    return (bits >> 52 & 0x7FF) - (1023 + FloatSum::kEverydayUnit);
-  }
-  static uint64_t doubt(uint64_t bits) { return place(bits) >= kDigitBits; }
-  static std::array<uint64_t, 2> unsigned_digits(uint64_t bits) {
-    constexpr uint64_t kOne = uint64_t{1} << kDigitBits;
-    const uint64_t significand = (bits & (kOne - 1)) | kOne;
-    return {significand >> ((kDigitBits - place(bits)) & 63),
-            significand << (place(bits) & 63) & (kOne - 1)};
-  }
+  static uint64_t doubt(uint64_t bits) { return Digits(bits).is_beyond(FloatSum::kBinBits); }
   static std::array<int64_t, kLanes> cut(uint64_t bits) {
-    const auto digits = unsigned_digits(bits);
-    const uint64_t sign = -(bits >> 63);
-    return {static_cast<int64_t>((digits[0] ^ sign) - sign),
-            static_cast<int64_t>((digits[1] ^ sign) - sign)};
-  }
-  static State everyday(const int64_t* lanes, int64_t count) {
-    return FloatSum::everyday(lanes[0], Int128{lanes[1]} << kUnusedBits, count);
+    const Digits digits(bits);
+    return {digits.with_sign(digits.high & Digits::kMask), digits.with_sign(digits.low),
+            digits.with_sign(digits.high >> Digits::kBits << kCountBits) +
+                static_cast<int64_t>(digits.is_nonzero)};
   }
   static State join(const int64_t* lanes, int64_t count) {
-    return (lanes[0] | lanes[1] | count) == 0 ? State() : everyday(lanes, count);
+    return FloatSum::everyday((Int128{lanes[2] >> kCountBits} << Digits::kBits) + lanes[0],
+                              Int128{lanes[1]} << Digits::kUnusedBits, count,
+                              lanes[2] % (1 << kCountBits) == 0);
   }
   static bool store(const Aggregation& aggregation, const State& state, Column out, size_t row) {
     if (state.count() == 0) return false;
@@ -91,33 +107,42 @@ struct FloatSumRule {
   }
 };
 
-// The two digits, then their three products, each multiplied out by halves.
+// For floats below 2^30: the two digits, then their three products, each multiplied out by halves.
 struct SpreadRule {
   using Entry = uint64_t;
   using Value = double;
   using State = Moments;
+  using Digits = EverydayDigits;
   static constexpr size_t kLanes = 11;
-  static constexpr int kHalf = FloatSumRule::kDigitBits / 2;
+  static constexpr int kHalf = Digits::kBits / 2;
 
-  static uint64_t doubt(uint64_t bits) { return FloatSumRule::doubt(bits); }
+  static uint64_t doubt(uint64_t bits) { return Digits(bits).is_beyond(Digits::kBits); }
   static std::array<int64_t, kLanes> cut(uint64_t bits) {
-    const auto sum = FloatSumRule::cut(bits);
-    const auto digits = FloatSumRule::unsigned_digits(bits);
+    const Digits digits(bits);
     constexpr uint64_t kMask = (uint64_t{1} << kHalf) - 1;
-    const auto a = static_cast<int64_t>(digits[0] >> kHalf & kMask);
-    const auto b = static_cast<int64_t>(digits[0] & kMask);
-    const auto c = static_cast<int64_t>(digits[1] >> kHalf);
-    const auto d = static_cast<int64_t>(digits[1] & kMask);
-    return {sum[0],        sum[1], a * a, 2 * a * b, b * b, a * c,
-            a * d + b * c, b * d,  c * c, 2 * c * d, d * d};
+    const auto a = static_cast<int64_t>(digits.high >> kHalf & kMask);
+    const auto b = static_cast<int64_t>(digits.high & kMask);
+    const auto c = static_cast<int64_t>(digits.low >> kHalf);
+    const auto d = static_cast<int64_t>(digits.low & kMask);
+    return {digits.with_sign(digits.high),
+            digits.with_sign(digits.low),
+            a * a,
+            2 * a * b,
+            b * b,
+            a * c,
+            a * d + b * c,
+            b * d,
+            c * c,
+            2 * c * d,
+            d * d};
   }
   static State join(const int64_t* lanes, int64_t count) {
     const auto product = [=](size_t first) -> WideInteger<3> {
       return (((Int128{lanes[first]} << kHalf) + lanes[first + 1]) << kHalf) + lanes[first + 2];
     };
-    if ((lanes[2] | lanes[4] | count) == 0) return {};
-    constexpr int kUnused = FloatSumRule::kUnusedBits;
-    return {FloatSumRule::everyday(lanes, count),
+    constexpr int kUnused = Digits::kUnusedBits;
+    return {FloatSum::everyday(lanes[0], Int128{lanes[1]} << kUnused, count,
+                               (lanes[2] | lanes[4]) == 0),
             {product(2), product(5) << kUnused, product(8) << 2 * kUnused}};
   }
   static bool store(const Aggregation& aggregation, const State& state, Column out, size_t row) {

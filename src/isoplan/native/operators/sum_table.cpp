@@ -281,8 +281,10 @@ void SumTable::add(const GroupedRows& batch) {
   for (size_t start = 0; start < batch.rows; start += kStripRows) {
     const Strip strip{batch, start, std::min(kStripRows, batch.rows - start)};
     if (lanes_.size() * sizeof(int64_t) > kCacheBytes) {
-      for (const RowIndex group : std::span(strip.groups(), batch.groups ? strip.rows : 0))
+      for (const RowIndex group : std::span(strip.groups(), batch.groups ? strip.rows : 0)) {
         __builtin_prefetch(&lanes_[group * stride_], 1);
+        __builtin_prefetch(&lanes_[(group + 1) * stride_ - 1], 1);
+      }
     }
     for (const auto& summand : summands_)
       summand->cut(strip, lanes + (summand->first_lane - 1) * kLaneStep, groups_);

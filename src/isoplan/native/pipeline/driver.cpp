@@ -3,6 +3,7 @@
 #include <chrono>
 #include <mutex>
 #include <numeric>
+#include <utility>
 
 #include <arrow/record_batch.h>
 
@@ -14,6 +15,31 @@ namespace {
 // Fewer rows than this are not worth a thread; more would make parts leave the cache.
 constexpr size_t kFewestPartRows = 16'384;
 constexpr size_t kMostPartRows = 131'072;
+
+// Cuts the pieces of a table in memory into shorter ones.
+class ShortPieces final : public PieceReader {
+ public:
+  ShortPieces(std::unique_ptr<PieceReader> reader, size_t rows)
+      : reader_(std::move(reader)), rows_(static_cast<int64_t>(rows)) {}
+
+  std::optional<Piece> next() override {
+    if (!rest_ || rest_->num_rows() == 0) {
+      piece_ = reader_->next();
+      if (!piece_) return std::nullopt;
+      rest_ = piece_->decode();
+    }
+    const BatchPtr batch = rest_->Slice(0, rows_);
+    rest_ = rest_->Slice(batch->num_rows());
+    return Piece{[batch] { return batch; }, std::exchange(piece_->rows_skipped_before, 0),
+                 piece_->progress};
+  }
+
+ private:
+  std::unique_ptr<PieceReader> reader_;
+  int64_t rows_;
+  std::optional<Piece> piece_;
+  BatchPtr rest_;
+};
 
 class Driver {
  public:
@@ -30,9 +56,14 @@ class Driver {
       reader_ = feed.source->read({pass.program.requested_columns, feed.predicate, pass.digest});
     const size_t fewest = resources.morsel_rows > 0 ? 4 * resources.morsel_rows : kFewestPartRows;
     const size_t rows = feed.rows().value_or(SIZE_MAX);
-    threads_ = std::clamp<size_t>(rows / fewest, 1, context.workers.count());
+    const size_t work = std::max(rows, pass.joined_rows);
+    const size_t fan_out = work / std::max<size_t>(rows, 1);
+    threads_ = std::clamp<size_t>(work / fewest, 1, context.workers.count());
     frame_part_rows_ =
-        std::clamp(rows / (4 * threads_), std::min(fewest, kMostPartRows), kMostPartRows);
+        std::clamp(work / (4 * threads_), std::min(fewest, kMostPartRows), kMostPartRows);
+    if (fan_out < 2) return;
+    frame_part_rows_ = frame_part_rows_ / fan_out + 1;
+    if (reader_) reader_ = std::make_unique<ShortPieces>(std::move(reader_), frame_part_rows_);
   }
 
   void run() {

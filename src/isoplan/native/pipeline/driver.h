@@ -12,6 +12,7 @@ struct Pass {
   Sink& sink;
   std::span<Sink* const> side_sinks;
   bool digest = false;
+  size_t joined_rows = 0;  // What a join is known to make of the fed rows.
 };
 
 // Takes each part of the feed through the program, on all workers. Of several errors, the one in
