@@ -12,7 +12,6 @@
 #include "isoplan/types/calendar.h"
 #include "isoplan/types/decimal.h"
 #include "isoplan/types/digit_words.h"
-#include "isoplan/types/shortest_digits.h"
 
 namespace isoplan {
 namespace {
@@ -80,11 +79,6 @@ char* print_float(char* out, double value) {
 }
 
 }  // namespace
-
-ShortestDigits shortest_digits(double value) {
-  const auto [digits, exponent] = fmt::detail::dragonbox::to_decimal(value);
-  return {digits, -exponent};
-}
 
 char* print(char* out, bool value) { return put(out, value ? "true" : "false"); }
 

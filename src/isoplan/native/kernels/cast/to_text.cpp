@@ -5,11 +5,11 @@
 
 #include "isoplan/columns/vector_ops.h"
 #include "isoplan/native/kernels/cast/casts.h"
+#include "isoplan/native/kernels/cast/shortest_digits.h"
 #include "isoplan/native/kernels/text/text_assembler.h"
 #include "isoplan/native/kernels/time/parts.h"
 #include "isoplan/types/decimal.h"
 #include "isoplan/types/print.h"
-#include "isoplan/types/shortest_digits.h"
 
 namespace isoplan::native {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace isoplan {
+namespace isoplan::native {
 
 // The number digits / 10^places.
 struct ShortestDigits {
@@ -13,4 +13,4 @@ struct ShortestDigits {
 // The fewest digits that read back as a positive, finite float: those that `print` writes.
 ShortestDigits shortest_digits(double value);
 
-}  // namespace isoplan
+}  // namespace isoplan::native
