@@ -1,4 +1,4 @@
-"""Random patterns against Python's re, both in batches and through RE2."""
+"""Random patterns against Python's re, by marks, by an automaton and through RE2."""
 
 import os
 import random
@@ -102,14 +102,30 @@ def check(pattern, group, texts):
             assert differences(expression, expected.get, some) == [], str(expression)
 
 
-@pytest.mark.parametrize(("seed", "by_re2"), [*((seed, False) for seed in range(8)), (8, True)])
-def test_random_patterns(seed, by_re2):
-    rng = random.Random(seed)
-    for _ in range(40):
-        pattern, _ = random_pattern(rng)
-        if by_re2:
-            pattern += "".join(f"|{n}#{n}" for n in range(450))
-        check(pattern, rng.randint(0, re.compile(pattern).groups), TEXTS)
+# Alternatives that match none of the texts, and send a pattern another way.
+ENDINGS = {
+    "marks": "",
+    "automaton": "".join(f"|{n}#{n}" for n in range(250)),
+    "RE2": "|(?:#*)*#",
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("way", ENDINGS)
+def test_random_patterns(seed, way):
+    rng = random.Random(f"{seed} {way}")
+    for _ in range(80 if way == "marks" else 20):
+        pattern = random_pattern(rng)[0] + ENDINGS[way]
+        texts = [t for t in TEXTS if t.isascii() or way != "RE2" or r"\b" not in pattern]
+        check(pattern, rng.randint(0, re.compile(pattern).groups), texts)
+
+
+def test_an_automaton_with_too_many_states_gives_way():
+    rng = random.Random(6)
+    pattern = "c[ab]{24}a" + ENDINGS["automaton"]
+    texts = ["".join(rng.choices("abc", [40, 40, 1], k=200)) for _ in range(3_000)]
+    search = re.compile("c[ab]{24}a").search
+    assert differences(x.str.contains(pattern), lambda text: bool(search(text)), texts) == []
 
 
 def long_texts():
@@ -133,6 +149,7 @@ def long_texts():
         r"^(?:(\w),? ?)*",
         r"((?:ab|a1,)+)(?:é|\n)?",
         r"(?:(a|é)+ *)+?K?",
+        r"^(1*)(?:[^ a]|ab|a1)*(?:a|$)",
         r"(?s)^(.*?)K",
         r"\b(\S{2,70})\b",
         r"(?m:^)(.{0,3}?)[é日 ]",
@@ -147,8 +164,9 @@ def test_long_texts(pattern):
     check(pattern, 1, long_texts()[:12])
 
 
-def test_long_literal():
-    check("ab" * 17, 0, long_texts())
+@pytest.mark.parametrize("literal", ["ab" * 17, "a1,", "é日"])
+def test_literals_in_long_texts(literal):
+    check(literal, 0, long_texts())
 
 
 @pytest.mark.parametrize("chars", ["a", "é", r"\s", r"\W", "[^a]", "(?i:k)", "[日😀]", "(?s:.)"])
@@ -179,7 +197,7 @@ def test_bytes_that_are_not_utf8_hide_no_match():
 def test_lower_levels_of_vector_instructions(level):
     program = r"""
 import test_regex
-test_regex.test_random_patterns(0, False)
+test_regex.test_random_patterns(0, "marks")
 test_regex.test_long_texts(r"^(\w{0,3})\b")
 test_regex.test_patterns_of_one_class(r"\W", "+")
 """

@@ -14,7 +14,7 @@ constexpr size_t kMostMarkBytes = size_t{256} << 20;
 constexpr size_t kBlockWords = 128;
 
 // The arrays of marks after those of classes and steps.
-enum Other : size_t { kSpare, kInWords, kOthers };
+enum Other : size_t { kSpare, kGoals, kInWords, kOthers };
 
 size_t arrays_of(const MatchProgram& program) {
   return program.classes.arrays() + program.steps.size() + kOthers;
@@ -110,9 +110,8 @@ void BatchMatcher::test(Bool* found) const {
       [found](size_t row, size_t before, size_t through) { found[row] = through > before; });
 }
 
-inline void BatchMatcher::mark_run(const Step& run, Marks* out, size_t from, size_t to) {
-  const Marks* goals = viable(run.next);
-  const Marks* chars = members(run.chars);
+inline void BatchMatcher::mark_run(const Marks* chars, const Marks* goals, Marks* out, size_t from,
+                                   size_t to) {
   const Marks* continuations = batch_.continuations();
   Marks* open_ends = other(kSpare);
   const Marks next_starts = to == batch_.words() ? 0 : ~continuations[to];
@@ -172,10 +171,20 @@ inline void BatchMatcher::mark_step(Index index, size_t from, size_t to) {
     case Op::One:
       return take_one(viable(step.next), [](size_t) { return Marks{0}; });
     case Op::Run:
-      if (step.max == RegexNode::kUnbounded) return mark_run(step, out, from, to);
+      if (step.max == RegexNode::kUnbounded)
+        return mark_run(members(step.chars), viable(step.next), out, from, to);
       return take_one(viable(step.shorter),
                       [next = viable(step.next)](size_t i) { return next[i]; });
     case Op::Choice:
+      if (step.chars != MatchProgram::kNone) {
+        // Taking those as a run spares the loop a round for each.
+        Marks* goals = other(kGoals);
+        fill_words(goals, from, to,
+                   [first = viable(step.ways[0]), second = viable(step.ways[1])](size_t i) {
+                     return first[i] | second[i];
+                   });
+        return mark_run(members(step.chars), goals, out, from, to);
+      }
       for (size_t way = 0; way < step.ways.size(); ++way) {
         const Marks* marks = viable(step.ways[way]);
         fill_words(out, from, to, [marks, so_far = way == 0 ? marks : out](size_t i) {

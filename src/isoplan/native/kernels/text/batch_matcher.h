@@ -37,7 +37,7 @@ class BatchMatcher {
 
   void mark_steps(size_t from, size_t to);
   void mark_step(Index index, size_t from, size_t to);
-  void mark_run(const Step& run, Marks* out, size_t from, size_t to);
+  void mark_run(const Marks* chars, const Marks* goals, Marks* out, size_t from, size_t to);
   void mark_check(const Step& check, Marks* out, size_t from, size_t to);
 
   size_t after_char(size_t at) const {

@@ -30,6 +30,7 @@ class CharClasses {
   uint32_t add(const CodePoints& set);
 
   size_t size() const { return classes_.size(); }
+  const std::vector<CodePoints>& members() const { return members_; }
   bool is_ascii(uint32_t index) const { return !classes_[index].wide; }
   ByteSet::Bits unused_ascii() const { return ~used_ << 0x80 >> 0x80; }
 

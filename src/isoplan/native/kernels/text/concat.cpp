@@ -8,12 +8,8 @@ namespace {
 // The operands and separators in turn, with nothing in place of what is left out.
 std::vector<const Text*> parts_to_join(KernelCall& call, Text separator, bool ignore_nulls) {
   const size_t rows = call.rows;
-  const auto unless = [&](const Text* texts, const Bool* kept) -> const Text* {
-    if (!kept) return texts;
-    Text* out = call.arena.allocate<Text>(rows);
-    for_each_row(rows,
-                 [=](size_t row) { out[row] = {texts[row].data, texts[row].size * kept[row]}; });
-    return out;
+  const auto unless = [&](const Text* texts, const Bool* kept) {
+    return emptied_unless(kept, texts, rows, call.arena);
   };
   const Text* separators = separator.size > 0 ? call.arena.filled(rows, separator) : nullptr;
   const Bool* follows_value = nullptr;  // Absent when every row has had a value.

@@ -113,7 +113,6 @@ class Compiler {
   }
 
   Index add_alternatives(const RegexNode& node, Index next) {
-    program_.widest_choice = std::max(program_.widest_choice, node.children.size());
     Step choice{Op::Choice};
     for (const RegexNode& child : node.children) choice.ways.push_back(add(child, next));
     return emit(std::move(choice));
@@ -137,6 +136,20 @@ class Compiler {
     return next;
   }
 
+  // The class of the alternatives that are one character each, if there are any.
+  Index single_chars(const RegexNode& body) {
+    if (!body.is(Kind::Repeat) && body.children.size() == 1) return single_chars(body.children[0]);
+    std::vector<CodePoints::Range> ranges;
+    for (const RegexNode& way :
+         body.is(Kind::Alternatives) ? std::span(body.children) : std::span(&body, 1)) {
+      const RegexNode& only =
+          way.is(Kind::Sequence) && way.children.size() == 1 ? way.children[0] : way;
+      if (only.is(Kind::Set))
+        ranges.insert(ranges.end(), only.set.ranges().begin(), only.set.ranges().end());
+    }
+    return ranges.empty() ? MatchProgram::kNone : class_of(CodePoints(std::move(ranges)));
+  }
+
   Index add_repeat(const RegexNode& node, Index exit) {
     const RegexNode& body = node.children[0];
     refused_ |= node.max > 1 && body.matches_empty();
@@ -145,7 +158,8 @@ class Compiler {
     };
     Index next = exit;
     if (node.max == RegexNode::kUnbounded) {
-      next = emit({Op::Choice});
+      program_.has_loop = true;
+      next = emit({.op = Op::Choice, .chars = single_chars(body)});
       const Index again = add(body, next);
       program_.steps[next].ways = ways(again);
       program_.steps[next].loop_end = next_index();

@@ -14,13 +14,14 @@ namespace isoplan::native {
 struct MatchProgram {
   using Index = uint32_t;
   static constexpr Index kNone = UINT32_MAX;
+  static constexpr Index kAccept = 0;
 
   struct Step {
     enum class Op {
       Accept,
       One,     // One member of `chars`.
       Run,     // Up to `max` of them.
-      Choice,  // The first of `ways` that leads to a match.
+      Choice,  // The first of `ways` that leads to a match. A loop may repeat any of `chars`.
       Save,    // Notes the position as an `edge` of the match.
       Check,   // `chars` is the line break, or the characters of words.
     };
@@ -45,7 +46,7 @@ struct MatchProgram {
   std::vector<int> groups;  // Those that it saves.
   Index start = 0;
   Index word_chars = kNone;  // The class, if a step checks for the edge of a word.
-  size_t widest_choice = 0;
+  bool has_loop = false;
 
   // A match that must start the text depends on nothing past the first of `stops`, or past `reach`.
   bool anchored = false;

@@ -34,6 +34,15 @@ inline TextSizes sizes_of(const Text* texts, size_t rows) {
   });
 }
 
+// An absent mask keeps all.
+inline const Text* emptied_unless(const Bool* kept, const Text* texts, size_t rows, Arena& arena) {
+  if (!kept) return texts;
+  Text* out = arena.allocate<Text>(rows);
+  for_each_row(rows,
+               [=](size_t row) { out[row] = {texts[row].data, texts[row].size * kept[row]}; });
+  return out;
+}
+
 inline bool lie_end_to_end(const Text* texts, size_t rows) {
   return vectorized([=] {
     uint64_t gaps = 0;

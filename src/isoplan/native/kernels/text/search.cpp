@@ -1,38 +1,59 @@
+#include <list>
+#include <mutex>
+
 #include "isoplan/columns/vector_ops.h"
 #include "isoplan/expr/functions/text.h"
+#include "isoplan/native/kernels/text/automaton.h"
 #include "isoplan/native/kernels/text/batch_matcher.h"
 #include "isoplan/native/kernels/text/class_pattern.h"
 #include "isoplan/native/kernels/text/parts.h"
 #include "isoplan/native/kernels/text/re2_search.h"
 #include "isoplan/native/kernels/text/text_writer.h"
 
-// Texts are searched a batch at a time, or else by RE2.
+// Texts are searched a batch at a time. RE2 takes the patterns and texts that are beyond that.
 namespace isoplan::native {
 namespace {
 
-// Beyond this many alternatives, RE2's automaton is quicker than marking the steps of each.
-constexpr size_t kWidestChoice = 400;
+// Marking costs time for each step, and for each round of a loop. Beyond these, an automaton is the
+// quicker way to tell which texts have a match. If it can only rule some out, it must save more.
+constexpr size_t kStepsForAutomaton = 200;
+constexpr size_t kStepsForFilter = 800;
+constexpr size_t kLoopedBytesForAutomaton = 256;
+constexpr size_t kLongestForAutomaton = size_t{32} << 20;  // It takes seven bytes for each.
+// In texts this long, looking for a literal where they lie is quicker than copying them to a batch.
+constexpr size_t kBytesForScan = 256;
 // Enough to pay for compiling a pattern.
 constexpr size_t kRowsForRe2 = 1 << 16;
 
 struct Pattern {
   Regex regex;
-  PaddedText long_literal;  // All that it matches, if that is longer than a window.
+  PaddedText literal;  // The only text that it matches, if any.
   std::optional<MatchProgram> program;
 
   // `groups` are those whose text is needed.
-  Pattern(Regex parsed, std::span<const int> groups) : regex(std::move(parsed)) {
-    if (const std::string literal = regex.as_literal().value_or(""); literal.size() > kWindow) {
-      long_literal = PaddedText(literal);
-      return;
-    }
-    program = MatchProgram::compile(regex, groups);
-    if (program && program->widest_choice > kWidestChoice && !regex.root.has_word_edge()) {
-      program.reset();
-    }
+  Pattern(Regex parsed, std::span<const int> groups)
+      : regex(std::move(parsed)), literal(regex.as_literal().value_or("")) {
+    if (literal.text().size <= kWindow) program = MatchProgram::compile(regex, groups);
   }
 
-  bool is_long_literal() const { return long_literal.text().size > 0; }
+  bool is_literal() const { return literal.text().size > 0; }
+
+  // Tests texts with an automaton that no other thread is using. False if it could not.
+  bool test(const Text* texts, size_t rows, Bool* found, Arena& arena) const {
+    std::unique_lock lock(mutex_);
+    std::list<Automaton> mine;
+    if (!idle_.empty()) mine.splice(mine.end(), idle_, idle_.begin());
+    lock.unlock();
+    if (mine.empty()) mine.emplace_back(*program);
+    const bool tested = mine.front().test(texts, rows, found, arena);
+    lock.lock();
+    idle_.splice(idle_.begin(), mine);
+    return tested;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::list<Automaton> idle_;
 };
 
 // Leaves out the rows that are null, or longer than a limit. Returns those that are longer.
@@ -52,29 +73,48 @@ std::vector<size_t> set_aside(const KernelCall& call, size_t limit, const Text*&
   return rows;
 }
 
+bool wants_automaton(const MatchProgram& program, TextSizes sizes, size_t least_steps) {
+  return sizes.longest <= kLongestForAutomaton && program.steps.size() >= least_steps;
+}
+
+void test_batches(KernelCall& call, const Pattern& pattern, const Text* texts, Bool* found) {
+  const MatchProgram& program = *pattern.program;
+  const TextSizes sizes = sizes_of(texts, call.rows);
+  const bool loops_long = program.has_loop && sizes.mean >= kLoopedBytesForAutomaton;
+  if (wants_automaton(program, sizes, loops_long ? 0 : kStepsForAutomaton) &&
+      pattern.test(texts, call.rows, found, call.arena)) {
+    return;
+  }
+  for (BatchMatcher matcher(program, texts, call.rows, call.arena); matcher.next();)
+    matcher.test(found);
+}
+
 // Gives `search` the rows of each batch that have a match.
 template <class Search>
-void search_batches(KernelCall& call, const Pattern& pattern, const Text* texts, Search& search) {
+void search_batches(KernelCall& call, const Pattern& pattern, const Text* texts,
+                    const Search& search) {
   Match match(pattern.regex.groups.size());
   Bool* found = call.arena.allocate<Bool>(call.rows);
   auto* matching = call.arena.allocate<RowIndex>(call.rows);
-  const Bool* valid = call.result.valid;
+  const Bool* wanted = call.result.valid;
+  Bool* passed = call.arena.allocate<Bool>(call.rows);
+  if (wants_automaton(*pattern.program, sizes_of(texts, call.rows), kStepsForFilter) &&
+      pattern.test(texts, call.rows, passed, call.arena)) {
+    wanted = both(wanted, passed, call.rows, call.arena);
+    texts = emptied_unless(wanted, texts, call.rows, call.arena);
+  }
   for (BatchMatcher matcher(*pattern.program, texts, call.rows, call.arena); matcher.next();) {
     const size_t first = matcher.batch().first_row();
-    const size_t end = matcher.batch().end_row();
-    if constexpr (requires { search.found; }) {
-      matcher.test(search.found);
-    } else {
-      matcher.test(found);
-      if (valid) for_each_row(end - first, [=](size_t i) { found[first + i] &= valid[first + i]; });
-      const size_t count = select_true(found + first, end - first, matching);
-      vectorized([&] {
-        for (size_t i = 0; i < count; ++i) {
-          const size_t row = first + matching[i];
-          search.row(row, match, [&](auto visit) { matcher.for_each_match(row, match, visit); });
-        }
-      });
-    }
+    const size_t rows = matcher.batch().end_row() - first;
+    matcher.test(found);
+    if (wanted) for_each_row(rows, [=](size_t i) { found[first + i] &= wanted[first + i]; });
+    const size_t count = select_true(found + first, rows, matching);
+    vectorized([&] {
+      for (size_t i = 0; i < count; ++i) {
+        const size_t row = first + matching[i];
+        search.row(row, match, [&](auto visit) { matcher.for_each_match(row, match, visit); });
+      }
+    });
   }
 }
 
@@ -82,9 +122,10 @@ void search_batches(KernelCall& call, const Pattern& pattern, const Text* texts,
 // fills in the rows that were left. Its result starts as that of no match.
 template <class Search>
 void search_rows(KernelCall& call, const Pattern& pattern, Search search) {
-  if (pattern.is_long_literal()) {
+  if (pattern.is_literal() &&
+      (!pattern.program || sizes_of(call.operand<Text>(0), call.rows).mean >= kBytesForScan)) {
     Match match(1);
-    const Text needle = pattern.long_literal.text();
+    const Text needle = pattern.literal.text();
     for_each_text(call, [&](size_t row, Text text) {
       search.row(row, match, [&](auto visit) {
         for_each_occurrence(text.data, end_of(text), needle, [&](const char* found) {
@@ -101,7 +142,11 @@ void search_rows(KernelCall& call, const Pattern& pattern, Search search) {
   if (pattern.program) {
     const Text* batched = texts;
     left = set_aside(call, BatchMatcher::longest_text(*pattern.program), batched);
-    search_batches(call, pattern, batched, search);
+    if constexpr (requires { search.found; }) {
+      test_batches(call, pattern, batched, search.found);
+    } else {
+      search_batches(call, pattern, batched, search);
+    }
   } else {
     for (size_t row = 0; row < call.rows; ++row) {
       if (call.result.is_valid(row)) left.push_back(row);
@@ -207,10 +252,11 @@ struct Replace {
   }
 };
 
-Kernel searching(Pattern pattern, std::function<void(KernelCall&, const Pattern&)> run) {
-  const bool needs_re2 = !pattern.is_long_literal() && !pattern.program;
-  return {.run = [pattern = std::make_shared<const Pattern>(std::move(pattern)),
-                  run = std::move(run)](KernelCall& call) { run(call, *pattern); },
+Kernel searching(Regex regex, std::span<const int> groups,
+                 std::function<void(KernelCall&, const Pattern&)> run) {
+  const auto pattern = std::make_shared<const Pattern>(std::move(regex), groups);
+  const bool needs_re2 = !pattern->is_literal() && !pattern->program;
+  return {.run = [pattern, run = std::move(run)](KernelCall& call) { run(call, *pattern); },
           .preferred_rows = needs_re2 ? kRowsForRe2 : 0};
 }
 
@@ -223,7 +269,7 @@ void contains_literal(KernelCall& call) {
 
 Kernel containing(const Expr& call) {
   if (!call.args()[1].is(Expr::Kind::Literal)) return {contains_literal};
-  return searching({pattern_of(call), {}}, [](KernelCall& rows, const Pattern& pattern) {
+  return searching(pattern_of(call), {}, [](KernelCall& rows, const Pattern& pattern) {
     search_rows(rows, pattern, Contains{start_result<Bool>(rows, 0)});
   });
 }
@@ -232,7 +278,7 @@ Kernel counting(const Expr& call) {
   if (const auto chars = ClassPattern::of(pattern_of(call))) {
     return {[chars = *chars](KernelCall& rows) { chars.count(rows); }};
   }
-  return searching({pattern_of(call), {}}, [](KernelCall& rows, const Pattern& pattern) {
+  return searching(pattern_of(call), {}, [](KernelCall& rows, const Pattern& pattern) {
     search_rows(rows, pattern, Count{start_result<int64_t>(rows, 0)});
   });
 }
@@ -240,7 +286,7 @@ Kernel counting(const Expr& call) {
 Kernel extracting(const Expr& call) {
   const auto group = static_cast<int>(call.option("group_index").as_int());
   return searching(
-      {pattern_of(call), {&group, 1}}, [group](KernelCall& rows, const Pattern& pattern) {
+      pattern_of(call), {&group, 1}, [group](KernelCall& rows, const Pattern& pattern) {
         Bool* present = rows.arena.filled<Bool>(rows.rows, 0);
         search_rows(rows, pattern, Extract{group, start_result(rows, kEmptyText), present});
         rows.set_null_unless(present);
@@ -261,7 +307,7 @@ Kernel replacing(const Expr& call) {
   pieces.reserve(replacement.pieces.size());
   for (const Replacement::Piece& piece : replacement.pieces) pieces.emplace_back(piece.text);
   return searching(
-      {std::move(regex), replacement.groups()}, [=](KernelCall& rows, const Pattern& pattern) {
+      std::move(regex), replacement.groups(), [=](KernelCall& rows, const Pattern& pattern) {
         const Text* texts = rows.operand<Text>(0);
         TextWriter writer(rows.arena);
         writer.allow_for(texts, rows.rows);

@@ -22,7 +22,8 @@ TextBatch::TextBatch(const Text* texts, size_t rows, size_t scratch, Arena& aren
   const size_t most_words =
       words_for(std::max(sizes.longest + 2, std::min(kBatchBytes, sizes.total + rows + 1))) +
       kSpareWords;
-  bytes_ = arena.allocate<char>(64 * most_words);
+  most_bytes_ = 64 * most_words;
+  bytes_ = arena.allocate<char>(most_bytes_);
   marks_ = arena.allocate<Marks>(kSpareWords + (2 + scratch) * most_words) + kSpareWords;
 }
 

@@ -23,6 +23,7 @@ class TextBatch {
 
   // A multiple of eight, so that loops over them have no remainder.
   size_t words() const { return words_ & ~size_t{7}; }
+  size_t most_bytes() const { return most_bytes_; }  // Of any batch.
   const char* bytes() const { return bytes_; }
   bool is_ascii() const { return is_ascii_; }
   const Marks* separators() const { return marks_; }
@@ -48,6 +49,7 @@ class TextBatch {
   size_t first_row_ = 0;
   size_t end_row_ = 0;
   size_t mean_size_;
+  size_t most_bytes_;
   size_t* starts_;
   char* bytes_;
   Marks* marks_;
