@@ -107,6 +107,11 @@ void Schedule::choose_held_nodes(bool inputs_are_in_memory) {
 
     facts.is_view = input.is_view && changes_no_value(*node);
     facts.is_held |= !streams(*node) || (facts.users > 1 && !facts.is_view);
+    // Each may need a first pass through all those before it, so their cost grows with the square.
+    facts.statistics =
+        (input.is_held ? 0 : input.statistics) + (is_whole_table_window(*node) ? 1 : 0);
+    facts.is_held |=
+        is_whole_table_window(*node) && facts.statistics > (inputs_are_in_memory ? 100U : 1'000U);
     facts.is_gapless = facts.is_held || (input.is_gapless && keeps_every_row(*node));
   }
   for (const ir::NodePtr& node : order_) {

@@ -39,6 +39,7 @@ class Schedule {
  private:
   struct Facts {
     size_t users = 0;
+    size_t statistics = 0;  // Whole-table windows since the last held node.
     bool is_held = false;
     bool is_in_tap = false;
     bool is_view = false;     // As cheap to read again as to keep.
