@@ -187,6 +187,24 @@ def test_spellings_mix_in_one_column(codes, spellings):
     assert evaluate(parsed, x=texts) == expected * 100
 
 
+@pytest.mark.parametrize("between", [" ", "T"])
+def test_casts_read_whole_seconds_as_python_does(between):
+    def read(text):
+        try:
+            return datetime.strptime(text, f"%Y-%m-%d{between}%H:%M:%S")
+        except ValueError:
+            return None
+
+    texts = [moment.isoformat(between, "seconds") for moment in MOMENTS]
+    places = [rng.randrange(1, 19) for _ in texts]
+    texts += [
+        t[:at] + rng.choice("279x/") + t[at + 1 :] for t, at in zip(texts, places, strict=True)
+    ]
+    assert differences(x.str.to_datetime(strict=False), read, texts) == []
+    in_nanos = x.str.to_datetime(time_unit="ns", strict=False).is_null()
+    assert evaluate(in_nanos, x=["2262-04-11 23:47:16", "2262-04-11 23:47:17"]) == [False, True]
+
+
 def test_reading_reaches_both_ends_of_nanoseconds():
     texts = [f"1677-09-21 00:12:43.14522419{last}" for last in (1, 2)]
     texts += [f"2262-04-11 23:47:16.85477580{last}" for last in (7, 8)]

@@ -150,11 +150,24 @@ void list_get(KernelCall& call, const Type& type) {
   const Vector& lists = call.operands[0];
   const auto* indices = call.operand<int64_t>(1);
   auto* places = call.arena.allocate<RowIndex>(call.rows);
-  for (size_t row = 0, start = 0; row < call.rows; start += size_at(lists, row++)) {
-    const int64_t size = size_at(lists, row);
+  const auto* nested = lists.as<Nested>();
+  const Bool* valid = validity(call.result, call.rows, call.arena);
+  const Vector* items = call.rows > 0 ? nested[0].vectors : nullptr;
+  const auto place = [=](size_t row, size_t start) {
+    const int64_t size = nested[row].size;
     const auto index = static_cast<uint64_t>(indices[row] + (indices[row] < 0 ? size : 0));
-    const bool inside = (index < static_cast<uint64_t>(size)) & call.result.is_valid(row);
-    places[row] = static_cast<RowIndex>(start + index) | -static_cast<RowIndex>(!inside);
+    const bool inside = (index < static_cast<uint64_t>(size)) & valid[row];
+    return static_cast<RowIndex>(start + index) | -static_cast<RowIndex>(!inside);
+  };
+  // Lists mostly share one vector of items, and can then be read where they lie.
+  bool shared = items != nullptr;
+  for (size_t row = 0, rows = call.rows; row < rows; ++row) {
+    places[row] = place(row, nested[row].start);
+    shared &= nested[row].vectors == items;
+  }
+  if (shared) return give_items(call, *items, type.element(), places);
+  for (size_t row = 0, start = 0; row < call.rows; start += size_at(lists, row++)) {
+    places[row] = place(row, start);
   }
   give_items(call, list_items(lists, type, call.rows, call.arena).vector, type.element(), places);
 }

@@ -98,7 +98,19 @@ void to_ticks(KernelCall& call, TimeUnit unit) {
 // Text without an offset is a time in the type's zone. Text with one needs a type that has a zone.
 void to_datetimes(KernelCall& call, const Type& to) {
   const TimeZone* zone = to.zone().empty() ? nullptr : &TimeZone::named(to.zone());
-  parse_all<int64_t>(call, [zone, unit = to.unit()](std::string_view text, int64_t& out) {
+  auto* ticks = call.allocate_result<int64_t>();
+  const Bool* plain = read_plain_datetimes(call.operand<Text>(0), call.rows, ticks, call.arena);
+  for (size_t row = 0; zone && row < call.rows; ++row)
+    ticks[row] -= zone->offset_of_local(ticks[row]);
+  Bool* done = call.arena.allocate<Bool>(call.rows);
+  // Times near the ends of the unit's range are left to the parser.
+  for_each_row(call.rows,
+               [=, scale = ticks_per_second(to.unit()),
+                most = INT64_MAX / ticks_per_second(to.unit()) - kSecondsPerDay](size_t row) {
+                 done[row] = plain[row] & (ticks[row] > -most) & (ticks[row] < most);
+                 ticks[row] = static_cast<int64_t>(static_cast<uint64_t>(ticks[row]) * scale);
+               });
+  parse_rest(call, ticks, done, [zone, unit = to.unit()](std::string_view text, int64_t& out) {
     const std::optional<Datetime> datetime = parse_datetime(text);
     if (!in_unit(datetime, unit, out)) return false;
     if (!zone || datetime->utc) return datetime->utc == (zone != nullptr);

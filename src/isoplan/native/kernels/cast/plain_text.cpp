@@ -214,4 +214,34 @@ const Bool* read_plain_dates(const Text* texts, size_t rows, int32_t* out, Arena
   return done;
 }
 
+const Bool* read_plain_datetimes(const Text* texts, size_t rows, int64_t* out, Arena& arena) {
+  constexpr size_t kDateSize = 10;
+  constexpr uint64_t kColonPlaces = 0x0000FF0000FF0000;
+  auto* __restrict dates = arena.allocate<Text>(rows);
+  auto* __restrict clocks = arena.allocate<uint64_t>(rows);
+  for (size_t row = 0; row < rows; ++row) {
+    const auto [data, size] = texts[row];
+    const bool fits =
+        (size == kDateSize + 9) & ((data[kDateSize] == ' ') | (data[kDateSize] == 'T'));
+    dates[row] = {data, fits ? kDateSize : 0};
+    clocks[row] = load_word(data + kDateSize + 1);
+  }
+  auto* days = arena.allocate<int32_t>(rows);
+  const Bool* has_date = read_plain_dates(dates, rows, days, arena);
+  Bool* done = arena.allocate<Bool>(rows);
+  for_each_row(rows, [=, words = static_cast<const uint64_t*>(clocks)](size_t row) {
+    const uint64_t digits = (words[row] ^ kZeros) & ~kColonPlaces;
+    const uint64_t pairs = digits * 10 + (digits >> 8);
+    const uint64_t hour = pairs & 0xFF;
+    const uint64_t minute = pairs >> 24 & 0xFF;
+    const uint64_t second = pairs >> 48 & 0xFF;
+    const uint64_t faults =
+        other_than_digits(digits) | ((words[row] ^ kEachByte * ':') & kColonPlaces);
+    out[row] =
+        days[row] * kSecondsPerDay + static_cast<int64_t>(hour * 3'600 + minute * 60 + second);
+    done[row] = has_date[row] & (faults == 0) & (hour < 24) & (minute < 60) & (second < 60);
+  });
+  return done;
+}
+
 }  // namespace isoplan::native

@@ -15,5 +15,7 @@ const Bool* read_plain_decimals(const Text* texts, size_t rows, const Type& deci
                                 Arena& arena);
 // YYYY-MM-DD.
 const Bool* read_plain_dates(const Text* texts, size_t rows, int32_t* out, Arena& arena);
+// The same, a space or a T, and hh:mm:ss. Gives seconds since 1970.
+const Bool* read_plain_datetimes(const Text* texts, size_t rows, int64_t* out, Arena& arena);
 
 }  // namespace isoplan::native

@@ -66,7 +66,8 @@ void Automaton::find_symbols() {
     const auto [entry, is_new] = known.try_emplace(meaning, meanings_.size());
     if (is_new) meanings_.push_back(meaning);
     range_symbols_.push_back(entry->second);
-    if ((gave_up_ = meanings_.size() > kMostSymbols)) return;
+    gave_up_ = meanings_.size() > kMostSymbols;
+    if (gave_up_) return;
   }
   for (char32_t code = 0; code < kCommonCodes; ++code) common_symbols_.push_back(symbol_of(code));
   std::copy_n(common_symbols_.begin(), 0x80, byte_symbols_.begin());

@@ -42,7 +42,8 @@ size_t TextBatch::copy_texts() {
     const Text text = texts[row];
     *put_windows<Windows>(bytes + at, text) = kSeparator;
     at += text.size + 1;
-  } while (++row < rows && at + texts[row].size < kBatchBytes);
+    ++row;
+  } while (row < rows && at + texts[row].size < kBatchBytes);
   end_row_ = row;
   return starts[row] = at;
 }

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int32_t kCalendarYears = 1'000'000;
 constexpr int32_t kFirstMonday = 4;
+constexpr int64_t kMostDaysAsTicks = 10'000;  // So many fit in nanoseconds with room to spare.
 
 bool is_calendar_year(int64_t year) { return (-kCalendarYears <= year) & (year <= kCalendarYears); }
 
@@ -77,15 +78,17 @@ void truncate(KernelCall& call, const Type& type, const Interval& every) {
               [months = static_cast<double>(every.months)](size_t, int32_t day, int32_t& moved) {
                 return day_in_month(floor_to(month_number(civil_date(day)), months), 1, moved);
               });
-  } else if (every.nanoseconds == 0 || type.is(TypeId::Date)) {
+  } else if (every.weeks > 0 || type.is(TypeId::Date) || every.days > kMostDaysAsTicks) {
     const double origin = every.weeks > 0 ? kFirstMonday : 0;
     const auto days = static_cast<double>(std::max<int64_t>(every.weeks * 7 + every.days, 1));
     move_days(call, type, TimeOfDay::Drop, [=](size_t, int32_t day, int32_t& moved) {
       return narrow_days(floor_to(day - origin, days) + origin, moved);
     });
   } else {
-    const auto period = static_cast<int64_t>(
-        std::min<Int128>(every.nanoseconds / nanos_per_tick(type.unit()), INT64_MAX));
+    const auto period = static_cast<int64_t>(std::min<Int128>(
+        (every.nanoseconds + Int128{every.days} * kSecondsPerDay * kNanosPerSecond) /
+            nanos_per_tick(type.unit()),
+        INT64_MAX));
     const auto round_down = [](int64_t ticks, int64_t rest, int64_t& start) {
       start = static_cast<int64_t>(static_cast<uint64_t>(ticks) - rest);
       return start <= ticks;
