@@ -266,6 +266,8 @@ Content check_argument(const VerbParam& param, Content content) {
     case Kind::Rules:
       return check_rules(param, content);
     case Kind::Expression:
+      // A new column may be null, but such a filter would silently match no row.
+      if (value && value->is_null() && param.name == "filter") refuse(param, value->kind_name());
       if (value) return read_expression(param, *value);
       if (std::holds_alternative<Expr>(content)) return content;
       break;

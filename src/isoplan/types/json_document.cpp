@@ -36,12 +36,14 @@ void require_document(const Value& document, std::string_view kind) {
   }
   if (!name || *name != expected.at("format") || !version || !version->is<int64_t>() ||
       version->as_int() < 1) {
+    const bool is_named = name && *name == expected.at("format");
     throw plan_error(
         {.code = "wrong_format",
-         .message = format("This is not an isoplan {}", kind),
+         .message = is_named ? "`version` must be a whole number from 1, with no quotes or point"
+                             : format("This is not an isoplan {}", kind),
          .suggestion = format(R"(one starts with {{"format": "isoplan.{}", "version": {})", kind,
                               kFormatVersion),
-         .position = name && *name == expected.at("format") ? "version" : "format"});
+         .position = is_named ? "version" : "format"});
   }
   if (version->as_int() > kFormatVersion) {
     throw plan_error(

@@ -165,6 +165,11 @@ Value parse_json(std::string_view text, const JsonOptions& options) {
                                         text.size(), options.max_bytes),
                       .suggestion = "keep large lookups in a table, and join to it"});
   }
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) {
+    throw plan_error({.code = "bad_json",
+                      .message = "Not valid JSON: it is empty",
+                      .suggestion = "check that the file was saved whole"});
+  }
   const std::string hidden = options.python_dialect ? hide_bare_words(text) : "";
   if (options.python_dialect) text = hidden;
 

@@ -78,6 +78,8 @@ TEST(PlanFile, RefusesFaultsWithTheirPosition) {
        "duplicate_step", "steps[1]"},
       {R"("steps": [{"verb": "rows_head"}, {"verb": "rows_tail", "from": "data"}])", "unused_step",
        "steps[0]"},
+      {R"("steps": [{"verb": "rows_filter", "args": {"filter": null}}])", "invalid_argument",
+       "steps[0]"},
       {R"("schemas": {"date": {"a": "Int64"}})", "unknown_input", "schemas.date"},
       {R"("outputs": [{"name": "a"}])", "missing_key", "outputs"},
   };

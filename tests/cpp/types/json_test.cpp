@@ -36,6 +36,7 @@ TEST(Json, FaultsHaveAPosition) {
   EXPECT_EQ(error_of([] { parse_json("[1,\n\n2 3]"); }).position, "line 3, column 4");
   EXPECT_EQ(error_of([] { parse_json(R"({"$dat": "2024-01-05"})"); }).code, "unknown_tag");
   EXPECT_EQ(error_of([] { parse_json(R"({"$date": "2024-02-30"})"); }).code, "bad_tag");
+  EXPECT_EQ(error_of([] { parse_json(""); }).message, "Not valid JSON: it is empty");
   EXPECT_EQ(error_of([] { parse_json(std::string(100'000, '[')); }).code, "limit_exceeded");
   EXPECT_EQ(error_of([] { parse_json("[1, 2]", {.max_bytes = 5}); }).code, "limit_exceeded");
   EXPECT_EQ(error_of([] { parse_json("NaN"); }).code, "bad_json");

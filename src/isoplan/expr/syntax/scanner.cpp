@@ -77,7 +77,9 @@ void Scanner::expected(std::string_view what, std::string suggestion) const {
   const std::string found =
       is(Kind::End) ? "the end of the expression" : format("`{}`", excerpt(token_.text, 0, 30));
   if (suggestion.empty()) {
-    if (is("&") || is("|") || is("!") || is("~"))
+    if (source_.find("\u00A0") != std::string_view::npos)
+      suggestion = "it has a no-break space, which counts as part of a name: type plain spaces";
+    else if (is("&") || is("|") || is("!") || is("~"))
       suggestion = "write AND, OR and NOT as words";
     else if (is("^"))
       suggestion = "write a power as a ** b";
