@@ -497,3 +497,14 @@ def test_the_command_line_runs_it_and_lists_its_limits(repository):
     missing = run_command(*run, "--engine", "duckdb", before="sys.modules['duckdb'] = None")
     assert missing.returncode != 0
     assert 'pip install "isoplan[duckdb]"' in missing.stderr
+
+
+@pytest.mark.parametrize("audit", ["off", "steps"])
+@pytest.mark.parametrize("kind", ["macro", "temp macro"])
+def test_a_macro_that_hides_a_needed_function_is_refused(con, kind, audit):
+    con.execute(f"create {kind} Abs(x) as 0; create macro mine(x) as x")
+    options = {"engine": DuckDB(con), "audit": audit}
+    with pytest.raises(ip.UnsupportedError, match="`abs`"):
+        Plan().math_abs("cost").process(Table("visits"), **options)
+    result, _ = Plan().math_add("cost", 1).process(VISITS, **options)
+    assert result["cost"].to_pylist() == [6, 8, 6, None]

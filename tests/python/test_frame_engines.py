@@ -21,7 +21,7 @@ from random_calls import RandomCall
 both = pytest.mark.parametrize("name", ["polars", "pandas"])
 
 
-def test_importing_isoplan_loads_neither_library():
+def test_importing_isoplan_loads_no_engine():
     engines = {"polars", "pandas", "duckdb", "adbc_driver_manager", "pyspark"}
     code = f"import sys, isoplan; sys.exit(bool({engines} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -147,6 +147,7 @@ def test_a_plan_that_is_run_again_heeds_each_new_setting():
     def build():
         return [
             Plan().derive(out=ip.expr("current_date()")),
+            Plan().derive(out=ip.expr("current_timestamp()")),
             Plan().dt_age_years("born", new_column="out"),
             Plan().derive(out=ip.expr("rand()")),
             Plan().col_add_uuid("out").rows_sample(2),
@@ -160,6 +161,7 @@ def test_a_plan_that_is_run_again_heeds_each_new_setting():
         (first, {}),
         (first, {"seed": 2}),
         (first, {"as_of": "2030-06-01"}),
+        (first, {"as_of": "2026-01-01T12:00:00"}),
         (first, {"audit": "counts"}),
         (other, {}),
         (first.set_column(1, "n", [[1.5, 2.5, 3.5]]), {}),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import functools
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from isoplan._errors import PlanError
+from isoplan._errors import PlanError, UnsupportedError
 from isoplan.engines._base import Table, require
 from isoplan.engines._sql import (
     Connection,
@@ -32,6 +33,13 @@ _SETTINGS = {
     "integer_division": False,
     "arrow_lossless_conversion": False,
 }
+# A caller's macro with the name of one of DuckDB's functions is called in its place.
+_HIDDEN_FUNCTIONS = """
+SELECT system.main.lower(function_name) FROM system.main.duckdb_functions()
+WHERE function_type IN ('scalar', 'aggregate', 'window', 'macro')
+  AND (internal OR system.main.list_contains(current_schemas(true), schema_name))
+GROUP BY ALL HAVING system.main.count(DISTINCT internal) = 2
+"""
 _ROWS_PER_PART = 1 << 19
 # Arrow would show these without their offset, as DuckDB's own bytes, or as the settings say.
 _TYPES: dict[str, pa.DataType] = {
@@ -85,6 +93,7 @@ class _Connection(Connection):
         self._views: dict[str, Any] = {}
         self._changed: dict[str, Any] = {}
         self._inputs: list[str] = []  # The kind of each relation.
+        self._hidden: list[str] = []
         self._may_hold = self._is_holding = False
 
     def versions(self) -> dict[str, str]:
@@ -108,6 +117,7 @@ class _Connection(Connection):
             self._con = self._database.cursor()
             self._con.execute("SET enable_progress_bar = false")  # It would go to standard output.
             return True
+        self._hidden = [name for (name,) in self._con.execute(_HIDDEN_FUNCTIONS).fetchall()]
         for name, wanted in _SETTINGS.items():
             if (found := self._setting(name)) != wanted:
                 self._con.execute(f"SET SESSION {name} = ?", [wanted])
@@ -158,6 +168,7 @@ class _Connection(Connection):
         self._views[name] = handle
 
     def store(self, name: str, query: str, values: list[str]) -> None:
+        self._require_own_functions(query)
         self._con.execute(f"CREATE TEMP TABLE {name} AS {query}", values)
 
     def drop(self, name: str) -> None:
@@ -168,6 +179,7 @@ class _Connection(Connection):
             self._con.execute(f"DROP TABLE IF EXISTS {name}")
 
     def query(self, query: str, values: list[str], streams: bool) -> Parts:
+        self._require_own_functions(query)
         relation = self._con.sql(query, params=values)
         if not streams:
             yield relation.to_arrow_table()
@@ -176,6 +188,7 @@ class _Connection(Connection):
             yield from reader
 
     def keep(self, query: str, values: list[str], may_wait: bool) -> Any:
+        self._require_own_functions(query)
         views = dict(self._views)
         is_on_views = all(
             isinstance(view, self._duckdb.DuckDBPyRelation) for view in views.values()
@@ -215,6 +228,15 @@ class _Connection(Connection):
             "append": f"INSERT INTO {table} BY NAME",
         }[mode]
         return int(self._value(f"{start} FROM {name}"))
+
+    def _require_own_functions(self, query: str) -> None:
+        for name in self._hidden:
+            if re.search(rf"\b{name}\(" if name.isidentifier() else re.escape(name), query, re.I):
+                raise UnsupportedError.of(
+                    "hidden_function",
+                    f"A macro on this connection replaces DuckDB's `{name}`, which the plan needs",
+                    "rename the macro, or use another connection",
+                )
 
     def _is_own(self, relation: Any) -> bool:
         name = f"isoplan_{uuid.uuid4().hex}"

@@ -31,6 +31,7 @@ struct Environment {
   // By name, as bound literals that carry that name. See resolve_param.
   std::map<std::string, Expr, std::less<>> params;
   Watched<Datetime> as_of = Datetime{.ticks = 0, .utc = true};
+  Watched<Date> today = Date{0};  // The day of `as_of`, in UTC.
   Watched<int64_t> seed = int64_t{0};
 };
 

@@ -62,6 +62,7 @@ class Lowering {
       lowered_.output_schemas.push_back(branch(result).known_schema());
     }
     lowered_.reads_as_of = environment_.as_of.was_read();
+    lowered_.reads_today = environment_.today.was_read();
     lowered_.reads_seed = environment_.seed.was_read();
     if (lowered_.is_valid() && !needs_data_) warn_of_unmeasured();
     return std::move(lowered_);

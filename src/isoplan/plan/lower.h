@@ -59,6 +59,7 @@ struct Lowered {
   Value::Object params;  // The values in force; a secret's is left out.
   std::vector<Diagnostic> diagnostics;
   bool reads_as_of = false;
+  bool reads_today = false;
   bool reads_seed = false;
 
   bool is_valid() const;

@@ -2,6 +2,7 @@
 
 #include "isoplan/plan/graph.h"
 #include "isoplan/types/format.h"
+#include "isoplan/types/ticks.h"
 
 namespace isoplan {
 namespace {
@@ -86,7 +87,8 @@ Environment resolve_params(const Pipeline& pipeline, const LowerOptions& options
 
   std::map<std::string_view, const Value*> given;
   for (const auto& [name, value] : options.params) given[name] = &value;
-  Environment environment{.as_of = options.as_of, .seed = options.seed};
+  Environment environment{
+      .as_of = options.as_of, .today = day_of(options.as_of), .seed = options.seed};
   std::vector<std::string> names;
   for (const ParamSpec& spec : declarations.specs()) {
     names.push_back(spec.name);

@@ -4,6 +4,7 @@
 
 #include "isoplan/ir/rules/registry.h"
 #include "isoplan/plan/graph.h"
+#include "isoplan/types/ticks.h"
 
 namespace isoplan {
 namespace {
@@ -24,6 +25,7 @@ struct Kept : Preparation {
 
   bool serves(const Session& session, const Setting& wanted) const {
     return setting == wanted && (!lowered.reads_as_of || as_of == session.as_of()) &&
+           (!lowered.reads_today || day_of(as_of) == day_of(session.as_of())) &&
            (!lowered.reads_seed || seed == session.seed());
   }
 };

@@ -168,11 +168,7 @@ Expansion expand_offset_by(Call& offset) {
               {result, static_cast<int64_t>(count), whole ? "microsecond" : "nanosecond"});
 }
 
-Expr today(const Call& call) {
-  const Datetime& now = call.environment().as_of.read();
-  const int64_t days = floor_div(now.ticks, ticks_per_second(now.unit) * kSecondsPerDay);
-  return lit(Date{static_cast<int32_t>(days)});
-}
+Expr today(const Call& call) { return lit(call.environment().today.read()); }
 
 Expansion expand_age(Call& age) {
   if (is_null_literal(age[1])) return call("dt.age_years", {age[0], today(age)});

@@ -22,10 +22,6 @@ Term offset_by(Formula& f, const TimeZone& zone, const std::vector<int64_t>& sta
 
 }  // namespace
 
-int64_t nanos_per_tick(const Type& type) {
-  return type.is(TypeId::Date) ? kNanosPerDay : kNanosPerSecond / ticks_per_second(type.unit());
-}
-
 Day::Day(Formula& f, const Term& days, const Type& type) {
   const Term shared = f.let(days);
   const Term era = literal(kDaysPerEra, type);

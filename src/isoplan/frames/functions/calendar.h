@@ -3,14 +3,13 @@
 #include "isoplan/expr/time/time_format.h"
 #include "isoplan/frames/functions/formula.h"
 #include "isoplan/types/calendar.h"
+#include "isoplan/types/ticks.h"
 
 // The calendar and the zones, on days, seconds and ticks as Int64.
 namespace isoplan::frames {
 
 inline constexpr int64_t kNanosPerSecond = 1'000'000'000;
 inline constexpr int64_t kNanosPerDay = kSecondsPerDay * kNanosPerSecond;
-
-int64_t nanos_per_tick(const Type& type);
 
 // A day, moved by whole cycles into years that every library's calendar has.
 class Day {

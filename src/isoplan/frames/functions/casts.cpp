@@ -8,6 +8,7 @@
 #include "isoplan/frames/storage.h"
 #include "isoplan/types/calendar.h"
 #include "isoplan/types/decimal.h"
+#include "isoplan/types/ticks.h"
 
 namespace isoplan::frames {
 namespace {
@@ -35,10 +36,6 @@ Term float_to_integer(Formula& f, const Type& to) {
                              number >= real(static_cast<double>(most + 1)));
   f.reject(outside);
   return as(choose(outside, real(0), number), to);
-}
-
-int64_t ticks_per_day(const Type& type) {
-  return type.is(TypeId::Date) ? 1 : kSecondsPerDay * ticks_per_second(type.unit());
 }
 
 Term between_times(Formula& f, const Type& from, const Type& to) {

@@ -4,6 +4,7 @@
 #include "isoplan/expr/time/time_zone.h"
 #include "isoplan/sql/functions/lowering.h"
 #include "isoplan/types/calendar.h"
+#include "isoplan/types/ticks.h"
 
 namespace isoplan::sql {
 namespace {
@@ -11,10 +12,6 @@ namespace {
 constexpr int64_t kSecond = 1'000'000'000;
 constexpr int64_t kDay = kSecondsPerDay * kSecond;
 constexpr int kFirstMonday = 4;
-
-int64_t nanos_per_tick(const Type& type) {
-  return type.is(TypeId::Date) ? kDay : kSecond / ticks_per_second(type.unit());
-}
 
 Sql own_ticks(Lowering& c) { return ticks_of(c.sql, c[0], c.type()); }
 

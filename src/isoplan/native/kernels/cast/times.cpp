@@ -1,13 +1,10 @@
 // Casts between dates, times and their ticks. Zones have been dealt with when the cast was bound.
 #include "isoplan/native/kernels/cast/casts.h"
 #include "isoplan/types/calendar.h"
+#include "isoplan/types/ticks.h"
 
 namespace isoplan::native {
 namespace {
-
-int64_t ticks_per_day(const Type& type) {
-  return type.is(TypeId::Date) ? 1 : kSecondsPerDay * ticks_per_second(type.unit());
-}
 
 // Dividing by a constant is a multiplication.
 template <class Op>
