@@ -1,30 +1,28 @@
 """Unaudited plans on each engine, against the same jobs written by hand for it.
 
-python benchmarks/engines.py duckdb 10000000
+python -m benchmarks.engines duckdb 10000000
 """
 
 import os
-import runpy
 import statistics
 import sys
 import tempfile
 import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import patients
+import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 import isoplan as ip
+from benchmarks.workload import AS_OF
+from benchmarks.workloads import find_workload, patients, relational
 
 ROUNDS = 7
-CUSTOMER_360 = runpy.run_path(str(Path(__file__).parents[1] / "examples/customer_360.py"))
 
 # The gate is a query of its own, which must find no null and no repeated id.
 CUSTOMER_360_GATE = "select count(*) - count(distinct customer_id) from joined"
@@ -51,37 +49,14 @@ class Contest(NamedTuple):
     ours: Callable[[], Any]
 
 
-def customers_and_orders(rows: int) -> dict[str, pa.Table]:
-    """Ten orders for each customer. Amounts are in quarters, so that sums are exact."""
-    random = np.random.default_rng(1)
-    ids = random.permutation(rows // 10)
-    texts = pa.array(ids).cast(pa.string())
-    emails = pc.binary_join_element_wise(" USER", texts, "@EXAMPLE.COM ", "")
-    customers = {
-        "customer_id": ids,
-        "customer_name": pc.binary_join_element_wise("Customer ", texts, ""),
-        "country": pa.array(["FR", "IS", "DE", "GB"]).take(random.integers(0, 4, len(ids))),
-        "email": pc.if_else(random.random(len(ids)) < 0.1, None, emails),
-    }
-    orders = {
-        "order_id": np.arange(rows),
-        "customer_id": random.integers(0, len(ids), rows),
-        "amount": random.integers(1, 2_000, rows) / 4,
-        "status": pa.array(["PAID", "PENDING", "CANCELLED"]).take(random.integers(0, 3, rows)),
-    }
-    return {
-        name: pa.Table.from_batches(pa.table(columns).to_batches(122_880))
-        for name, columns in (("customers", customers), ("orders", orders))
-    }
-
-
 def jobs(rows: int) -> Iterator[Job]:
-    yield Job("patients", patients.PLAN, {"data": patients.generate(rows)})
-    yield Job("customer 360", CUSTOMER_360["customer_360"], customers_and_orders(rows))
+    for name in ("patients", "customer 360"):
+        workload = find_workload(name)
+        yield Job(name, workload.plan, workload.tables(rows))
 
 
 def run(job: Job, data: dict[str, Any], engine: Any, **options: Any) -> Any:
-    return job.plan.process(data, engine=engine, audit="off", as_of=patients.AS_OF, **options)[0]
+    return job.plan.process(data, engine=engine, audit="off", as_of=AS_OF, **options)[0]
 
 
 def on_duckdb(job: Job) -> Iterator[Contest]:
@@ -171,26 +146,13 @@ def on_postgres(job: Job) -> Iterator[Contest]:
 
 
 def on_polars(job: Job) -> Iterator[Contest]:
-    import polars as pl  # noqa: PLC0415 (each engine is optional)
-
     frames = {name: pl.DataFrame(table) for name, table in job.tables.items()}
 
     def by_hand() -> pl.DataFrame:
         if job.name == "patients":
             return patients.polars_query(frames["data"]).collect()
-        paid = (
-            frames["orders"]
-            .lazy()
-            .filter(status="PAID")
-            .group_by("customer_id")
-            .agg(
-                paid_order_count=pl.col("order_id").count().cast(pl.Int64),
-                paid_revenue=pl.col("amount").sum(),
-            )
-        )
-        email = pl.col("email").str.strip_chars().str.to_lowercase()
-        customers = frames["customers"].lazy().select(pl.exclude("email"), normalized_email=email)
-        joined = customers.join(paid, on="customer_id", how="left").collect()
+        lazy = {name: frame.lazy() for name, frame in frames.items()}
+        joined = relational.customers_with_orders(**lazy).cast({"paid_order_count": int}).collect()
         ids = joined["customer_id"]
         if ids.null_count() or ids.n_unique() < len(ids):
             sys.exit("the gate failed")
@@ -205,7 +167,7 @@ def on_pandas(job: Job) -> Iterator[Contest]:
     frames = {name: t.to_pandas(types_mapper=pd.ArrowDtype) for name, t in job.tables.items()}
 
     def clean_patients() -> pd.DataFrame:
-        data, today = frames["data"], patients.AS_OF
+        data, today = frames["data"], AS_OF
         born = data["DOB"].dt
         too_early = born.month * 32 + born.day > today.month * 32 + today.day
         aged = pd.DataFrame(

@@ -174,17 +174,15 @@ def customers_and_orders(rows: int) -> Tables:
     return {"customers": batched(customers), "orders": batched(orders)}
 
 
-def customer_360_on_polars(customers: pl.LazyFrame, orders: pl.LazyFrame) -> pl.LazyFrame:
+def customers_with_orders(customers: pl.LazyFrame, orders: pl.LazyFrame) -> pl.LazyFrame:
     paid = (
         orders.filter(status="PAID")
         .group_by("customer_id")
         .agg(paid_order_count=pl.col("order_id").count(), paid_revenue=pl.col("amount").sum())
     )
     email = pl.col("email").str.strip_chars().str.to_lowercase()
-    return (
-        customers.select(pl.exclude("email"), normalized_email=email)
-        .join(paid, on="customer_id", how="left")
-        .sort("customer_id")
+    return customers.select(pl.exclude("email"), normalized_email=email).join(
+        paid, on="customer_id", how="left"
     )
 
 
@@ -198,7 +196,11 @@ def customer_360() -> Workload:
             from orders where status = 'PAID' group by customer_id) using (customer_id)
         order by customer_id"""
     return Workload(
-        "customer 360", customers_and_orders, example["customer_360"], customer_360_on_polars, sql
+        "customer 360",
+        customers_and_orders,
+        example["customer_360"],
+        lambda **inputs: customers_with_orders(**inputs).sort("customer_id"),
+        sql,
     )
 
 
