@@ -140,6 +140,19 @@ def test_decimals_become_text(scale):
     assert not differences(X.cast("String"), lambda value: f"{value:f}", x)
 
 
+@pytest.mark.parametrize("bits", [20, 31, 32, 62, 63, 64])
+def test_decimals_on_both_sides_of_64_bits(bits):
+    sizes = [0, 1, 3, 2**bits - 1, 2**bits, 2**bits + 1]
+    pairs = [(s * a, t * b) for a in sizes for b in sizes for s in (1, -1) for t in (1, -1)]
+    for operation in operator.add, operator.sub, operator.mul, operator.lt, operator.eq:
+        fitting = [pair for pair in pairs if abs(operation(*pair)) < 10**38]
+        x, y = (pa.array(side, pa.decimal128(38, 0)) for side in zip(*fitting, strict=True))
+        plan = Plan().derive(z=operation(X, Y))
+        for morsel_rows in 1, None:
+            result, _ = plan.process(pa.table({"x": x, "y": y}), morsel_rows=morsel_rows)
+            assert result["z"].to_pylist() == [operation(*pair) for pair in fitting]
+
+
 def test_texts_near_a_tie_become_the_nearest_float():
     rng = random.Random(7)
     ties = [

@@ -28,7 +28,7 @@ class ShortPieces final : public PieceReader {
       if (!piece_) return std::nullopt;
       rest_ = piece_->decode();
     }
-    const BatchPtr batch = rest_->Slice(0, rows_);
+    BatchPtr batch = rest_->Slice(0, rows_);
     rest_ = rest_->Slice(batch->num_rows());
     return Piece{[batch] { return batch; }, std::exchange(piece_->rows_skipped_before, 0),
                  piece_->progress};
