@@ -16,7 +16,7 @@ namespace {
 
 // Marking costs time for each step, and for each round of a loop. Beyond these, an automaton is the
 // quicker way to tell which texts have a match. If it can only rule some out, it must save more.
-constexpr size_t kStepsForAutomaton = 200;
+constexpr size_t kStepsForAutomaton = 350;
 constexpr size_t kStepsForFilter = 800;
 constexpr size_t kLoopedBytesForAutomaton = 256;
 constexpr size_t kLongestForAutomaton = size_t{32} << 20;  // It takes seven bytes for each.
