@@ -11,18 +11,22 @@ from polars.testing import assert_frame_equal
 from benchmarks.contestants import Contestants, Run
 from benchmarks.measurement import Measurement
 
-SECONDS_EACH = 0.1
+SECONDS_EACH = 0.05
 FEWEST_RUNS = 3
 # A peer whose warm run takes this many times the best peer's cannot be the fastest.
-HOPELESS = 2.0
+HOPELESS = 1.5
+
+
+def comparable(result: Any, contestants: Contestants) -> pl.DataFrame:
+    """Libraries name and type their results differently, so only the values are compared."""
+    schema = contestants.query.collect_schema()
+    frame = result.collect() if isinstance(result, pl.LazyFrame) else pl.DataFrame(result)
+    frame = frame.rename(dict(zip(frame.columns, schema, strict=True))).cast(schema)
+    return contestants.workload.comparable(frame)
 
 
 def check(result: Any, expected: pl.DataFrame, contestants: Contestants, name: str) -> None:
-    """Libraries name and type their results differently, so only the values are compared."""
-    comparable, schema = contestants.workload.comparable, contestants.query.collect_schema()
-    frame = result.collect() if isinstance(result, pl.LazyFrame) else pl.DataFrame(result)
-    frame = frame.rename(dict(zip(frame.columns, schema, strict=True))).cast(schema)
-    found = comparable(frame)
+    found = comparable(result, contestants)
     try:
         if not found.equals(expected):
             assert_frame_equal(found, expected, rel_tol=1e-9)
@@ -73,8 +77,9 @@ def measure(
     """The named contestants against the given peers, or else the workload's own."""
     theirs = {name: contestants.run_of(name) for name in peers or contestants.peers()}
     ours = {name: contestants.run_of(name) for name in names}
-    expected = contestants.workload.comparable(contestants.query.collect())
-    for name, run in (theirs | ours).items():
+    (_, first), *others = (theirs | ours).items()
+    expected = comparable(first(), contestants)
+    for name, run in others:
         check(run(), expected, contestants, name)
     del expected
     seconds = time_all(theirs, ours)

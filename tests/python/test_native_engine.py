@@ -247,3 +247,18 @@ if os.fork() == 0:
 raise SystemExit(os.wait()[1] != 0)
 """
     subprocess.run([sys.executable, "-W", "ignore", "-c", program], check=True, timeout=120)
+
+
+@pytest.mark.parametrize("first", ["picked", "filtered"])
+def test_an_output_is_computed_beside_one_that_reads_no_rows(table, first):
+    filtered = Plan().rows_filter(col("k") == 1), table.filter(pc.field("k") == 1)
+    for picked in [
+        (Plan().rows_tail(2), table.slice(ROWS - 2)),
+        (Plan().union(Plan()), pa.concat_tables([table, table])),
+    ]:
+        cases = {"picked": picked, "filtered": filtered}
+        cases = {first: cases.pop(first)} | cases
+        pipeline = Pipeline(**{name: plan for name, (plan, _) in cases.items()})
+        results, _ = pipeline.process(table, audit="off")
+        assert results == {name: expected for name, (_, expected) in cases.items()}
+        assert picked[0].process(table, audit="off")[0].equals(picked[1])

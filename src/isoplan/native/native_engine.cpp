@@ -86,6 +86,14 @@ class Executor {
     filling(node, [&] { streamer_.stream(node, column_exprs(node.schema), user, sink); });
   }
 
+  // A view streams no rows, and a tap is fed only by streaming.
+  TablePtr view_of(const ir::Node& node) const {
+    for (size_t i = 0; i < job_.outputs.size(); ++i) {
+      if (schedule_.is_tap(i)) return nullptr;
+    }
+    return as_table_view(node, job_);
+  }
+
   Feed compute(const ir::Node& node) {
     if (const auto* custom = node.as<ir::Custom>()) {
       TableSink sink(node.input()->schema, TextLayout::Offsets, nullptr, context_.workers.count());
@@ -95,7 +103,7 @@ class Executor {
               .source = table_source(run_custom_step(*custom, input)),
               .step = node.origin.step};
     }
-    if (const TablePtr stacked = node.as<ir::Union>() ? as_table_view(node, job_) : nullptr)
+    if (const TablePtr stacked = node.as<ir::Union>() ? view_of(node) : nullptr)
       return {.schema = node.schema, .source = table_source(stacked), .step = node.origin.step};
     const Schema needed = schedule_.needed(node);
     return {.schema = needed, .frames = frames(node, needed), .step = node.origin.step};
@@ -141,7 +149,7 @@ class Executor {
       const int64_t start = place(bounds.start);
       return std::pair(start, std::max<int64_t>(place(bounds.stop.value_or(rows)) - start, 0));
     };
-    if (const TablePtr table = as_table_view(*node.input(), job_)) {
+    if (const TablePtr table = view_of(*node.input())) {
       // Copied, so that a few rows do not keep the whole table alive.
       const auto [start, rows] = range(table->num_rows());
       streamer_.hold(node,
