@@ -3,8 +3,11 @@
 import json
 import math
 import os
+import random
 import runpy
+from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -161,3 +164,20 @@ def test_files_go_in_and_out(engine, tmp_path):
     plan = Plan().rows_filter(col("x") > 5).derive(odd=col("x").is_nan())
     written, _ = plan.process(tmp_path / "in.parquet", engine=engine, output=tmp_path / "out.csv")
     assert (written.rows, (tmp_path / "out.csv").read_text()) == (1, "x,odd\nnan,true\n")
+
+
+@pytest.mark.parametrize("name", ["Europe/Oslo", "Africa/Casablanca", "America/Santiago", "EET"])
+def test_a_zone_has_the_offsets_of_the_zone_data(engine, name):
+    zone, draw = ZoneInfo(name), random.Random(name)
+    days = [draw.uniform(-45_000, draw.choice([30_000, 400_000])) for _ in range(3_000)]
+    instants = [datetime.fromtimestamp(int(day * 86_400), UTC) for day in days]
+    local = [instant.astimezone(zone).replace(tzinfo=None) for instant in instants]
+    plan = Plan().derive(
+        there=col("instant").dt.convert_time_zone(name).dt.replace_time_zone(None),
+        back=col("local").dt.replace_time_zone(name).dt.convert_time_zone("UTC"),
+    )
+    result, _ = plan.process(pa.table({"instant": instants, "local": local}), engine=engine)
+    assert result["there"].to_pylist() == local
+    assert result["back"].to_pylist() == [
+        time.replace(tzinfo=zone, fold=0).astimezone(UTC) for time in local
+    ]

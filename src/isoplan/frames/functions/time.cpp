@@ -77,9 +77,12 @@ Term truncate(Formula& f) {
         f.let(days - modulo(days - whole(first_monday), every.weeks * 7 + every.days));
     return f.narrowed(f.checked_scaling(start, per_day), type);
   }
-  const auto period =
-      static_cast<int64_t>(std::min<Int128>(every.nanoseconds / nanos_per_tick(type), INT64_MAX));
-  return f.checked_sum(ticks, f.let(-modulo(ticks, period)));
+  const Int128 period = every.nanoseconds / nanos_per_tick(type);
+  if (period > INT64_MAX) {
+    if (-period < INT64_MIN) f.reject(ticks < whole(0));
+    return choose(ticks < whole(0), whole(INT64_MIN), ticks * whole(0));
+  }
+  return f.checked_sum(ticks, f.let(-modulo(ticks, static_cast<int64_t>(period))));
 }
 
 Term make_date(Formula& f) {

@@ -84,7 +84,13 @@ constexpr Rule kRules[] = {
 
     {"cast Float64 Float32", "TRY_CAST({0} AS REAL)"},
     {"cast float integer", "TRY_CAST(trunc({0}) AS {type})"},
-    {"cast float String", "replace(CAST({0} AS VARCHAR), '-nan', 'nan')"},
+    // DuckDB's own text has too many digits where a tie decides: between two floats, or two texts.
+    {"cast Float64 String", "CASE WHEN abs({0}) BETWEEN 1e16 AND 1e41 THEN coalesce(@if_double({0}, '%.15g'), @if_double({0}, '%.16g'), @float_text({0})) ELSE @float_text({0}) END"},
+    {"cast Float32 String", "coalesce(@cast Float64 String(@float(CASE WHEN @float({0}) * 65536 = trunc(@float({0}) * 65536) THEN "
+                            "coalesce(@if_real({0}, '%.6g'), @if_real({0}, '%.7g'), @if_real({0}, '%.8g'), CASE WHEN abs({0}) < 1e20 THEN printf('%.9g', {0}) END) END)), @float_text({0}))"},
+    {"if_double", "CASE WHEN TRY_CAST(printf({1}, {0}) AS DOUBLE) = {0} THEN printf({1}, {0}) END"},
+    {"if_real", "CASE WHEN TRY_CAST(printf({1}, {0}) AS REAL) = {0} THEN printf({1}, {0}) END"},
+    {"float_text", "replace(CAST({0} AS VARCHAR), '-nan', 'nan')"},
     {"cast Decimal String", R"(regexp_replace(CAST({0} AS VARCHAR), '^(-?)\.', '\10.'))"},
     {"cast Binary String", "try(decode({0}))"},
     {"cast String Binary", "encode({0})"},
@@ -124,8 +130,8 @@ constexpr Rule kRules[] = {
     {"micros", "epoch_us({0})"},
     // The two ends of the range stand for infinity.
     {"timestamp_of_micros", "CASE WHEN {0} BETWEEN -9223372036854775806 AND 9223372036854775806 THEN make_timestamp({0}) END"},
-    {"zone_offset", "epoch_us(timezone({1}, make_timestamptz({0} * 1000000))) // 1000000 - {0}"},
 
+    {"split_integers", "CAST(string_split({0}, ',') AS BIGINT[])"},
     {"make_list", "[{*}]"},
     {"list.len", "length({0})"},
     {"list_from_end", "{0}[-{1}]"},

@@ -181,10 +181,9 @@ constexpr Rule kRules[] = {
     {"month_start", "make_date(CASE WHEN {0} BETWEEN 1 AND 1000000 THEN @int32({0}) WHEN {0} BETWEEN -1000000 AND 0 THEN @int32({0} - 1) END, CASE WHEN {1} BETWEEN 1 AND 12 THEN @int32({1}) END, 1)"},
     {"micros", "@int(extract(EPOCH FROM {0}) * 1000000)"},
     {"timestamp_of_micros", "TIMESTAMP '1970-01-01' + {0} / 86400000000 * INTERVAL '1 day' + {0} % 86400000000 * INTERVAL '1 microsecond'"},
-    // Without the colon, a name such as CET would be read as an abbreviation for one offset.
-    {"zone_offset", "@int(extract(EPOCH FROM timezone(':' || {1}, to_timestamp({0})))) - {0}"},
 
     // Lists.
+    {"split_integers", "CAST(string_to_array({0}, ',') AS BIGINT[])"},
     {"list_at", "({0})[{1}]"},
     {"list_count", "CASE WHEN {0} IS NOT NULL THEN (SELECT count(item) FROM unnest({0}) AS item) END"},
     {"list_join", "array_to_string({0}, {1})"},

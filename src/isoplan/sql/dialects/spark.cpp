@@ -141,8 +141,8 @@ constexpr Rule kRules[] = {
     {"micros", "@interval_micros({0} - @epoch())"},
     {"interval_micros", "{0} div INTERVAL '0.000001' SECOND"},
     {"timestamp_of_micros", "@epoch() + INTERVAL '0.000001' SECOND * {0}"},
-    {"zone_offset", "unix_seconds(from_utc_timestamp(timestamp_seconds({0}), {1})) - {0}"},
 
+    {"split_integers", "CAST(split({0}, ',') AS ARRAY<BIGINT>)"},
     {"make_list", "array({*})"},
     {"list.len", "@int(array_size({0}))"},
     {"list_at", "try_element_at({0}, {1})"},

@@ -1,7 +1,6 @@
 // Dates, times and zones, computed on days and ticks.
 #include "isoplan/expr/function.h"
 #include "isoplan/expr/time/interval.h"
-#include "isoplan/expr/time/time_zone.h"
 #include "isoplan/sql/functions/lowering.h"
 #include "isoplan/types/calendar.h"
 #include "isoplan/types/ticks.h"
@@ -69,13 +68,18 @@ Sql truncate(Lowering& c) {
     return convert(c.sql, start_of_month(c.sql, months), TypeId::Date, type, true);
   }
   const Int128 nanos = every.nanoseconds + Int128{every.weeks * 7 + every.days} * kDay;
-  const Int128 period = std::clamp<Int128>(nanos / nanos_per_tick(type), 1, INT64_MAX);
+  const Int128 period = std::max<Int128>(nanos / nanos_per_tick(type), 1);
+  const int64_t origin = every.weeks > 0 ? kFirstMonday * (kDay / nanos_per_tick(type)) : 0;
   const Sql ticks = c.sql.share(own_ticks(c));
-  Sql past = c.sql.apply("floor_mod", {ticks, number(period)});
-  if (every.weeks > 0) {
-    past = c.sql.fill("@floor_mod({0} - {1}, {2})",
-                      {past, number(kFirstMonday * (kDay / nanos_per_tick(type))), number(period)});
+  if (period > INT64_MAX) {
+    const Sql start =
+        c.sql.fill("@fit(CASE WHEN {0} >= {1} THEN {1} WHEN {0} >= {2} THEN {2} END)",
+                   {ticks, wide(c.sql, origin), wide(c.sql, origin - period)}, {TypeId::Int64});
+    return from_ticks(c.sql, start, type);
   }
+  Sql past = c.sql.apply("floor_mod", {ticks, number(period)});
+  if (origin > 0)
+    past = c.sql.fill("@floor_mod({0} - {1}, {2})", {past, number(origin), number(period)});
   return from_ticks(c.sql, c.sql.apply_for("sub", TypeId::Int64, {ticks, past}), type);
 }
 
@@ -123,8 +127,6 @@ Sql replace_zone(Lowering& c) {
                     c.call.type());
 }
 
-bool is_fixed(const std::string& zone) { return zone == "UTC" || zone[0] == '+' || zone[0] == '-'; }
-
 }  // namespace
 
 Sql ticks_of(Scope& sql, const Sql& value, const Type& type) {
@@ -164,33 +166,6 @@ Sql convert_time(Scope& sql, const Sql& value, const Type& from, const Type& to)
   if (to.is(TypeId::Date) && from.unit() < TimeUnit::Micro)
     return convert_time(sql, ticks, TypeId::Int64, to);
   return from_ticks(sql, ticks, to);
-}
-
-Sql offset_at(Scope& sql, const Sql& instant, const std::string& zone) {
-  if (is_fixed(zone)) return sql.apply("int", {number(TimeZone::named(zone).offset_at(0))});
-  // No zone changed before the year 1400, and after 2286 its rules repeat with the calendar.
-  const Sql near = sql.fill(
-      "CASE WHEN {0} > {1} THEN {1} + ({0} - {1}) % {2} WHEN {0} < {3} THEN {3} ELSE {0} END",
-      {instant, number(10'000'000'000), number(kDaysPerEra * kSecondsPerDay),
-       number(-18'000'000'000)});
-  return sql.apply("zone_offset", {near, sql.text(zone)});
-}
-
-// Engines disagree on gaps and repeats, but not on the offset at an instant. The candidates are the
-// offsets of a day before and a day after; each is right if it leads to an instant that has it.
-Sql offset_of_local(Scope& sql, const Sql& given, const std::string& zone, bool latest) {
-  if (is_fixed(zone)) return offset_at(sql, given, zone);
-  const Sql local = sql.share(given);
-  const auto offset_for = [&](const Sql& shift) {
-    return sql.share(offset_at(sql, joined({local, shift}, "-"), zone));
-  };
-  const Sql before = offset_for(number(kSecondsPerDay));
-  const Sql after = offset_for(number(-kSecondsPerDay));
-  if (latest)
-    return sql.fill("CASE WHEN {1} = {2} THEN {1} ELSE {0} END",
-                    {before, after, offset_for(after)});
-  return sql.fill("CASE WHEN {0} <> {3} AND {1} = {2} THEN {1} ELSE {0} END",
-                  {before, after, offset_for(after), offset_for(before)});
 }
 
 void add_time(Lowerings& table) {

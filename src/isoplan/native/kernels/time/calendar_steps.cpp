@@ -85,10 +85,16 @@ void truncate(KernelCall& call, const Type& type, const Interval& every) {
       return narrow_days(floor_to(day - origin, days) + origin, moved);
     });
   } else {
-    const auto period = static_cast<int64_t>(std::min<Int128>(
+    const Int128 length =
         (every.nanoseconds + Int128{every.days} * kSecondsPerDay * kNanosPerSecond) /
-            nanos_per_tick(type.unit()),
-        INT64_MAX));
+        nanos_per_tick(type.unit());
+    if (length > INT64_MAX) {
+      return map_each_checked<int64_t, int64_t>(call, [=](int64_t ticks, int64_t& start) {
+        start = ticks < 0 ? INT64_MIN : 0;
+        return ticks >= 0 || -length == INT64_MIN;
+      });
+    }
+    const auto period = static_cast<int64_t>(length);
     const auto round_down = [](int64_t ticks, int64_t rest, int64_t& start) {
       start = static_cast<int64_t>(static_cast<uint64_t>(ticks) - rest);
       return start <= ticks;
