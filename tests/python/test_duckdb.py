@@ -475,6 +475,14 @@ def test_explain_adds_the_statements_and_the_plan_but_no_secret(con):
         assert value not in secret.explain(VISITS, engine="duckdb", engine_plan=True, params=params)
 
 
+def test_a_run_leaves_no_warning_at_exit():
+    program = "import isoplan as ip; ip.Plan().rows_head(1).process([{'a': 1}], engine='duckdb')"
+    done = subprocess.run(
+        [sys.executable, "-W", "error", "-c", program], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def run_command(*arguments, before="pass"):
     program = f"import sys; {before}; from isoplan.__main__ import main; sys.exit(main())"
     return subprocess.run(

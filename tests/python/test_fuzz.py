@@ -19,10 +19,11 @@ def test_random_plans_give_what_the_native_engine_does(engine, engine_name, tmp_
     assert counts["same"] > plans / 2
 
 
-@pytest.mark.parametrize("name", ["polars", "pandas"])
+@pytest.mark.parametrize("name", ["polars", "pandas", "duckdb"])
 @pytest.mark.parametrize(("draw", "plans"), [("calls", 300), ("chains", 100)])
-def test_other_draws_give_what_the_native_engine_does(name, draw, plans, tmp_path):
-    counts = fuzz.fuzz(name, range(plans), tmp_path, draw=fuzz.DRAWS[draw])
+def test_other_draws_give_what_the_native_engine_does(name, draw, plans, tmp_path, request):
+    engine = request.getfixturevalue(f"{name}_engine")
+    counts = fuzz.fuzz(engine, range(plans), tmp_path, draw=fuzz.DRAWS[draw])
     assert not counts["different"], f"the plans are in {tmp_path}"
     assert counts["same"] > plans / 2
 

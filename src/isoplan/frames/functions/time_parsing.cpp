@@ -90,7 +90,7 @@ class Assembly {
   Assembly(Formula& f, Fields fields, int64_t century_start = 2000)
       : f_(f), fields_(std::move(fields)), century_start_(century_start) {}
 
-  Term value() {
+  Term value(bool is_iso = false) {
     const Type& type = f_.call.type();
     const Term local = f_.let(local_seconds());
     const Term nanos = given(Code::Fraction, 0);
@@ -108,6 +108,12 @@ class Assembly {
         good = good && is_null(fields_.at(Code::Offset));
       const Term seconds = type.is(TypeId::Time) ? moment.seconds() : instant(local, type.zone());
       ticks = f_.checked_total({{seconds, ticks_per_second(type.unit())}, {over(nanos, tick), 1}});
+      if (is_iso && type.is(TypeId::Datetime) && (tick > 1'000 || !type.zone().empty())) {
+        // The time as written must fit microseconds too, before a zone moves it.
+        const int64_t fine = std::min<int64_t>(tick, 1'000);
+        const Term written = local - coalesce(given(Code::Offset, 0), whole(0));
+        f_.checked_total({{written, kNanosPerSecond / fine}, {over(nanos, fine), 1}});
+      }
     }
     return f_.required(as(only(good, ticks, TypeId::Int64), type));
   }
@@ -195,7 +201,7 @@ Term parse_iso(Formula& f) {
                           (code == Code::Hour && to.is(TypeId::Datetime));
     if (may_lack) read = f.let(coalesce(read, whole(0)));
   }
-  return Assembly(f, std::move(fields)).value();
+  return Assembly(f, std::move(fields)).value(true);
 }
 
 }  // namespace
@@ -204,7 +210,7 @@ Term text_to_time(Formula& f) {
   const Type& to = f.call.type();
   Term ticks = f.let(to.is(TypeId::Duration) ? parse_duration(f) : parse_iso(f));
   // Text is read in microseconds or less, whatever the unit.
-  if (to.has_unit() && !to.is(TypeId::Time) && to.unit() < TimeUnit::Micro)
+  if (to.is(TypeId::Duration) && to.unit() < TimeUnit::Micro)
     f.checked_scaling(ticks, nanos_per_tick(to) / 1'000);
   return ticks;
 }

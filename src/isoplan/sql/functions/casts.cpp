@@ -19,9 +19,11 @@ Sql text_to_decimal(Scope& sql, const Sql& text, const Type& to) {
                                              {parts[1], exponent, number(to.scale())}));
   const Sql kept =
       sql.fill("@strip_start(rpad({0}, greatest({1}, 0), '0'), '0')", {digits, kept_length});
-  const Sql whole = sql.fill(
-      "CASE WHEN length({0}) <= 38 AND length(@strip({1}, '0')) <= 38 THEN @wide('0' || {0}) END",
-      {kept, digits});
+  const Sql written = sql.fill(
+      "coalesce(length(@strip_start({0}, '0')), 0) + coalesce(length(@strip_end({1}, '0')), 0)",
+      {parts[1], parts[2]});
+  const Sql whole = sql.fill("CASE WHEN length({0}) <= 38 AND {1} <= 38 THEN @wide('0' || {0}) END",
+                             {kept, written});
   const Sql dropped =
       sql.fill("CASE WHEN {1} >= 0 THEN @strip_end(substring({0}, {1} + 1), '0') ELSE '' END",
                {digits, kept_length});

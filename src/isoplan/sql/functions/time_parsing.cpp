@@ -1,5 +1,6 @@
 // Dates, times and durations from text: a regular expression finds the fields, and arithmetic does
 // the rest. Engines' own parsers each accept other texts.
+#include <algorithm>
 #include <map>
 
 #include "isoplan/expr/function.h"
@@ -37,13 +38,21 @@ Values read_fields(Scope& sql, const Sql& text, const TimePattern& spelling) {
   return values;
 }
 
+// ISO 8601 is read in microseconds or less, whatever the unit: the condition that ticks fit those.
+Sql fits_micros(Scope& sql, const Sql& ticks, const Type& type) {
+  const int64_t micros = 1'000'000 / ticks_per_second(type.unit());
+  const int64_t scale = std::max<int64_t>(micros, 1);
+  return sql.fill("{0} BETWEEN {1} AND {2}",
+                  {ticks, number(INT64_MIN / scale), number(INT64_MAX / scale)});
+}
+
 // Turns the fields of a text into a value.
 class Assembly {
  public:
   Assembly(Scope& sql, Values values, int64_t century_start = 2000)
       : sql_(sql), values_(std::move(values)), century_start_(century_start) {}
 
-  Sql value(const Type& type) {
+  Sql value(const Type& type, bool is_iso = false) {
     const Moment moment = this->moment();
     // A field that is out of range, or at odds with another, does not come back as it was read.
     std::vector<Sql> good{joined({moment.seconds, "86400"}, "<")};
@@ -58,6 +67,13 @@ class Assembly {
       if (has(Code::Fraction)) good.push_back(sql_.fill("{0} % {1} = 0", {moment.nanos, tick}));
       const Sql fraction = has(Code::Fraction) ? sql_.apply("quotient", {moment.nanos, tick}) : "0";
       const Sql seconds = type.is(TypeId::Time) ? moment.seconds : instant(moment, type.zone());
+      if (is_iso && type.is(TypeId::Datetime) &&
+          (type.unit() < TimeUnit::Micro || !type.zone().empty())) {
+        const Sql written =
+            sql_.fill("@wide(@days({0}) * 86400 + {1} - coalesce({2}, 0)) * {3} + {4}",
+                      {moment.date, moment.seconds, moment.offset, number(per_second), fraction});
+        good.push_back(fits_micros(sql_, written, type));
+      }
       result = from_ticks(sql_, add_scaled(sql_, fraction, seconds, per_second), type);
     }
     return sql_.fill("CASE WHEN {0} THEN {1} END", {joined(good, "AND"), result});
@@ -149,9 +165,10 @@ Sql parse_duration(Scope& sql, const Sql& text, const Type& type) {
   const Sql has_part = sql.fill(
       "CASE WHEN {3} IS NULL THEN coalesce({1}, {2}) ELSE coalesce({4}, {5}, {6}) END IS NOT NULL",
       groups);
-  return sql.fill(
-      "CASE WHEN {0} AND {1} % {2} = 0 THEN @fit(CASE WHEN {3} = '-' THEN -1 ELSE 1 END * {4}) END",
-      {has_part, nanos, tick, groups[0], joined(terms, "+")}, {TypeId::Int64});
+  const Sql ticks = sql.share(
+      sql.fill("CASE WHEN {0} = '-' THEN -1 ELSE 1 END * {1}", {groups[0], joined(terms, "+")}));
+  return sql.fill("CASE WHEN {0} AND {1} % {2} = 0 AND {3} THEN @int({4}) END",
+                  {has_part, nanos, tick, fits_micros(sql, ticks, type), ticks});
 }
 
 }  // namespace
@@ -163,7 +180,7 @@ Sql text_to_time(Scope& sql, const Sql& text, const Type& to) {
     if (!values.contains(optional) || (to.is(TypeId::Time) && optional == Code::Hour)) continue;
     values[optional] = sql.share(sql.fill("coalesce({0}, 0)", {values[optional]}));
   }
-  return Assembly(sql, std::move(values)).value(to);
+  return Assembly(sql, std::move(values)).value(to, true);
 }
 
 void add_time_text(Lowerings& table) {
