@@ -10,11 +10,12 @@ namespace {
 // Works on the digits as text, since there may be more of them than any number holds.
 Sql text_to_decimal(Scope& sql, const Sql& text, const Type& to) {
   const std::vector<Sql> parts =
-      match_groups(sql, text, R"(([+-]?)(\d*)\.?(\d*)(?:[eE]([+-]?)0*(\d{1,18}))?)");
+      match_groups(sql, text, R"(([+-]?)(\d*)\.?(\d*)(?:[eE]([+-]?)0*(\d{1,19}))?)");
   const Sql digits = sql.share(
       sql.fill("NULLIF(coalesce({0}, '') || coalesce({1}, ''), '')", {parts[1], parts[2]}));
-  const Sql exponent = sql.fill("@clamp(coalesce(@int(coalesce({0}, '') || {1}), 0), -1000, 1000)",
-                                {parts[3], parts[4]});
+  const Sql exponent =
+      sql.share(sql.fill("@clamp(@fit(coalesce(@wide(coalesce({0}, '') || {1}), 0)), -1000, 1000)",
+                         {parts[3], parts[4]}, {TypeId::Int64}));
   const Sql kept_length = sql.share(sql.fill("@int32(coalesce(length({0}), 0) + {1} + {2})",
                                              {parts[1], exponent, number(to.scale())}));
   const Sql kept =
@@ -22,8 +23,9 @@ Sql text_to_decimal(Scope& sql, const Sql& text, const Type& to) {
   const Sql written = sql.fill(
       "coalesce(length(@strip_start({0}, '0')), 0) + coalesce(length(@strip_end({1}, '0')), 0)",
       {parts[1], parts[2]});
-  const Sql whole = sql.fill("CASE WHEN length({0}) <= 38 AND {1} <= 38 THEN @wide('0' || {0}) END",
-                             {kept, written});
+  const Sql whole = sql.fill(
+      "CASE WHEN length({0}) <= 38 AND {1} <= 38 AND {2} IS NOT NULL THEN @wide('0' || {0}) END",
+      {kept, written, exponent});
   const Sql dropped =
       sql.fill("CASE WHEN {1} >= 0 THEN @strip_end(substring({0}, {1} + 1), '0') ELSE '' END",
                {digits, kept_length});
