@@ -208,3 +208,14 @@ def test_a_tracked_total_is_exact_and_never_overflows():
     plan = Plan().track(totals="n").rows_head(1)
     _, protocol = plan.process(pa.table({"n": [2**62 + 1] * 3}))
     assert [step["totals"]["n"] for step in protocol.steps] == [str(3 * 2**62 + 3), 2**62 + 1]
+
+
+@pytest.mark.parametrize(
+    ("member", "impossible"),
+    [("dropped", {"limit": 2**63 - 1}), ("dropped", {"null": -1}), ("old_shape", [2**63 - 1, 1])],
+)
+def test_a_count_that_no_run_gives_is_refused(member, impossible):
+    document = Plan().rows_head(1).process(VISITS)[1].to_dict()
+    document["steps"][0][member] = impossible
+    with pytest.raises(ip.PlanError, match="impossibly large"):
+        Protocol.from_dict(document)

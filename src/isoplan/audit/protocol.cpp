@@ -57,11 +57,21 @@ Datetime read_instant(const Value& text) {
 
 Value write_shape(const Shape& shape) { return Value::List{shape.rows, shape.columns}; }
 
+// Reports add and subtract counts, which must not overflow whatever a file says.
+int64_t read_count(const Value& value, int64_t counted_before = 0) {
+  constexpr int64_t kMostCounted = 1'000'000'000'000'000;
+  if (value.as_int() >= 0 && value.as_int() <= kMostCounted - counted_before) return value.as_int();
+  throw plan_error({.code = "wrong_type",
+                    .message = "A count in the protocol is negative or impossibly large",
+                    .suggestion = "use the file as the run wrote it"});
+}
+
 Shape read_shape(const Value& value) {
   const Value::List& pair = value.as_list();
   if (pair.size() != 2)
     throw plan_error({.code = "wrong_type", .message = "Expected a shape: [rows, columns]"});
-  return {pair[0].is_null() ? std::nullopt : std::optional(pair[0].as_int()), pair[1].as_int()};
+  return {pair[0].is_null() ? std::nullopt : std::optional(read_count(pair[0])),
+          read_count(pair[1])};
 }
 
 Value write_counts(const NamedCounts& counts) {
@@ -70,7 +80,9 @@ Value write_counts(const NamedCounts& counts) {
 
 NamedCounts read_counts(const Value& object) {
   NamedCounts counts;
-  for (const auto& [name, count] : object.as_object()) counts.emplace_back(name, count.as_int());
+  int64_t total = 0;
+  for (const auto& [name, count] : object.as_object())
+    total += counts.emplace_back(name, read_count(count, total)).second;
   return counts;
 }
 

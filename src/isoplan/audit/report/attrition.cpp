@@ -75,7 +75,7 @@ Markup change_box(const StepRecord& step, const Stock& before, const Stock& afte
                    made > 0 ? "added" : "merged into others");
   }
   std::string title = lost > 0 ? "Excluded: " + counted(lost, "row") : "Reshaped";
-  if (!before.subjects.is_null() && !after.subjects.is_null() &&
+  if (!before.subjects.is_null() && !after.subjects.is_null() && after.subjects.as_int() >= 0 &&
       after.subjects.as_int() < before.subjects.as_int()) {
     title += ", " + counted(before.subjects.as_int() - after.subjects.as_int(), "subject");
   }
