@@ -27,7 +27,8 @@ struct PythonFactory {
   Handle make;
 
   EnginePtr operator()() const {
-    return ask("_make", make, name, [](nb::handle made) { return nb::cast<EngineRef>(made).engine; });
+    return ask("_make", make, name,
+               [](nb::handle made) { return nb::cast<EngineRef>(made).engine; });
   }
 };
 

@@ -40,7 +40,8 @@ bool matches(const Expr& pattern, const Expr& found, Operands& operands) {
   if (pattern.type() != found.type()) return false;
   if (pattern.is(Expr::Kind::Column)) {
     // One that can fail stays put, since the replacement might compute it for more rows.
-    return operands.emplace(pattern.name(), found).first->second.same_as(found) && !may_raise(found);
+    return operands.emplace(pattern.name(), found).first->second.same_as(found) &&
+           !may_raise(found);
   }
   if (!pattern.is(Expr::Kind::Call)) return pattern.same_as(found);
   return found.is_call(pattern.function().name) &&

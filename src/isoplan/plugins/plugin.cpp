@@ -108,12 +108,16 @@ class Admission {
                                 .suggestion = "use another format, such as CSV or Parquet"});
     };
     if (!file_format.open_reader) {
-      file_format.open_reader = [error = one_way("reader")](const ReadContext&)
-          -> std::unique_ptr<FormatReader> { throw Error(error); };
+      file_format.open_reader =
+          [error = one_way("reader")](const ReadContext&) -> std::unique_ptr<FormatReader> {
+        throw Error(error);
+      };
     }
     if (!file_format.open_writer) {
-      file_format.open_writer = [error = one_way("writer")](const WriteContext&)
-          -> std::unique_ptr<FormatWriter> { throw Error(error); };
+      file_format.open_writer =
+          [error = one_way("writer")](const WriteContext&) -> std::unique_ptr<FormatWriter> {
+        throw Error(error);
+      };
     }
     return true;
   }
