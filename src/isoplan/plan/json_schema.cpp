@@ -68,6 +68,7 @@ constexpr std::string_view kFrame = R"json({
                "items": {"allOf": [{"$ref": "#/definitions/field"}], "type": "object", "required": ["name"]}},
     "expression": {"description": "An expression as text, such as \"age >= :minimum_age\".",
                    "anyOf": [{"$ref": "#/definitions/value"}, {"type": "object", "required": ["type"]}]},
+    "filter": {"allOf": [{"$ref": "#/definitions/expression"}], "not": {"type": "null"}},
     "key": {"type": ["string", "object"], "required": ["expr"], "additionalProperties": false,
             "properties": {"name": {"type": "string"}, "expr": {"$ref": "#/definitions/expression"}}},
     "keys": {"anyOf": [{"$ref": "#/definitions/key"}, {"type": "array", "items": {"$ref": "#/definitions/key"}}]},
@@ -120,7 +121,7 @@ Forms forms_of(const VerbParam& param) {
     case Kind::Schema:
       return {defined("schema"), false};
     case Kind::Expression:
-      return {defined("expression"), false};
+      return {defined(param.name == "filter" ? "filter" : "expression"), false};
     case Kind::NamedExpressions:
       return {defined("expressions"), false};
     case Kind::Rules:
