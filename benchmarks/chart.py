@@ -9,7 +9,7 @@ SERIES = {
     "isoplan arrow off": ("audit off", "#8a94a6"),
     "isoplan arrow steps": ("audited", "#1f6feb"),
 }
-TICKS = (0.25, 0.5, 1, 2, 4, 8, 16)
+TICKS = (0.0625, 0.125, 0.25, 0.5, 1, 2, 4, 8)
 LEFT, WIDTH, ROW = 250, 480, 15
 
 

@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from polars.testing import assert_frame_equal
@@ -11,8 +11,17 @@ from polars.testing import assert_frame_equal
 from benchmarks.contestants import Contestants, Run
 from benchmarks.measurement import Measurement
 
-SECONDS_EACH = 0.05
-FEWEST_RUNS = 3
+
+class Effort(NamedTuple):
+    """Each contestant runs until it has done both."""
+
+    runs: int
+    seconds: float
+
+
+THOROUGH = Effort(5, 0.2)
+QUICK = Effort(3, 0.01)  # For the sweep's thousand entries.
+MOST_RUNS = 500
 # A peer whose warm run takes this many times the best peer's cannot be the fastest.
 HOPELESS = 1.5
 
@@ -42,22 +51,26 @@ def seconds_of(run: Run) -> float:
     return time.perf_counter() - start
 
 
-def median_seconds(run: Run, give_up_above: float = float("inf")) -> float:
+def median_seconds(run: Run, effort: Effort, give_up_above: float = float("inf")) -> float:
     """Of runs back to back, after one that warms the caches and the allocator."""
     seconds_of(run)
     seconds = [seconds_of(run)]
     while min(seconds) < give_up_above and (
-        len(seconds) < FEWEST_RUNS or (sum(seconds) < SECONDS_EACH and len(seconds) < 100)
+        len(seconds) < effort.runs or (len(seconds) < MOST_RUNS and sum(seconds) < effort.seconds)
     ):
         seconds.append(seconds_of(run))
     return statistics.median(seconds)
 
 
-def time_all(peers: dict[str, Run], others: dict[str, Run]) -> dict[str, float]:
+def time_all(
+    peers: dict[str, Run], others: dict[str, Run], effort: Effort = THOROUGH
+) -> dict[str, float]:
     seconds: dict[str, float] = {}
     for name, run in peers.items():
-        seconds[name] = median_seconds(run, HOPELESS * min(seconds.values(), default=float("inf")))
-    return seconds | {name: median_seconds(run) for name, run in others.items()}
+        seconds[name] = median_seconds(
+            run, effort, HOPELESS * min(seconds.values(), default=float("inf"))
+        )
+    return seconds | {name: median_seconds(run, effort) for name, run in others.items()}
 
 
 def against_fastest(
@@ -82,5 +95,5 @@ def measure(
     for name, run in others:
         check(run(), expected, contestants, name)
     del expected
-    seconds = time_all(theirs, ours)
+    seconds = time_all(theirs, ours, QUICK if part.endswith("sweep") else THOROUGH)
     return against_fastest(part, contestants.workload.name, rows, seconds, list(theirs))

@@ -127,7 +127,7 @@ def _casts() -> Iterator[Entry]:
         ("boolean to text", "p", "String", pl.String),
     ]:
         yield function("cast", ip.col(source), target, case=case, polars=c(source).cast(dtype))
-    written = c.moment.dt.to_string("%F %T%.6f")
+    written = c.moment.dt.to_string("%F %T%.6f").str.strip_suffix(".000000")
     yield function("cast", moment, "String", case="datetime to text", polars=written)
 
 

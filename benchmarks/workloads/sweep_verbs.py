@@ -9,6 +9,7 @@ import polars as pl
 from polars import col as c
 
 import isoplan as ip
+from benchmarks.workload import in_any_order
 from benchmarks.workloads.sweep_entry import Entry, verb
 from benchmarks.workloads.sweep_functions import LABELS, age_in_years, shortened
 
@@ -107,9 +108,12 @@ def _reshaping() -> Iterator[Entry]:
         carries=("i",),
         polars=lambda data: data.explode("items", empty_as_null=True),
     )
-    yield verb(
+    melt = verb(
         "rows_melt", "i", ["f", "g"], polars=lambda data: data.unpivot(["f", "g"], index="i")
     )
+    yield replace(
+        melt, comparable=in_any_order
+    )  # Polars' streaming engine interleaves the columns.
     yield verb(
         "rows_pivot", "i", "grade", "j", "max", categories=GRADES,
         polars=lambda data: data.pivot(
