@@ -2,6 +2,7 @@
 
 import datetime as dt
 import os
+import pickle
 import subprocess
 import sys
 
@@ -223,8 +224,18 @@ def test_columns_pass_a_filter_whole_or_in_part(table, dropped):
     result, _ = plan.process(table, audit="off")
     assert result.drop_columns("one").equals(table.filter(kept))
     assert result["one"].to_numpy().tolist() == [1] * result.num_rows
-    last = result["s"].chunk(-1 % result["s"].num_chunks)
-    assert last.buffers()[2].address == table["s"].chunk(0).buffers()[2].address
+
+
+@pytest.mark.parametrize("audit", ["off", "steps"])
+@pytest.mark.parametrize("kind", [pa.table, pl.DataFrame])
+def test_a_result_carries_no_dropped_row_in_its_buffers(kind, audit):
+    secret = "a dropped and secret text"
+    data = kind({"n": range(300_000), "s": [secret] + ["kept"] * 299_999})
+    join = Plan().join("kept", on="n")
+    for plan in [Plan().rows_filter(col("n") > 0), Plan().rows_tail(5), join]:
+        more = {"kept": kind({"n": range(1, 300_000)})} if plan is join else {}
+        result, _ = plan.process({"data": data} | more, audit=audit)
+        assert secret.encode() not in pickle.dumps(pa.table(result))
 
 
 def test_a_result_has_one_encoding_whether_or_not_it_had_nulls_to_fill():

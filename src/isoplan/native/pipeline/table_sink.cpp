@@ -5,7 +5,6 @@
 #include <arrow/array/data.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
-#include <arrow/type_traits.h>
 
 #include "isoplan/columns/arrow_status.h"
 
@@ -22,12 +21,6 @@ bool is_short(const Value& constant) {
   return !constant.is<Bytes>() && !constant.is<Value::List>() && !constant.is<Value::Object>();
 }
 
-// A result's type must not depend on its rows. A slice of views or of nested values would carry the
-// text of dropped rows into any file that its buffers are written to.
-bool may_lend(const arrow::DataType& given, const arrow::DataType& wanted) {
-  return given.Equals(wanted) && given.num_fields() == 0 && !arrow::is_binary_view_like(given.id());
-}
-
 }  // namespace
 
 TableSink::TableSink(Schema schema, TextLayout layout, Writer* writer, size_t workers)
@@ -42,19 +35,14 @@ void TableSink::attach(PipelineCompiler& compiler, std::span<const ValueId> valu
   for (size_t i = 0; i < values.size(); ++i) {
     Column& column = columns_.emplace_back();
     fields.push_back(arrow::field(schema_[i].name, type_to_arrow(schema_[i].type, layout_)));
-    const bool is_fed = values[i] < feed.schema.size();
-    const auto given =
-        table && is_fed ? table->schema()->GetFieldByName(feed.schema[values[i]].name) : nullptr;
     // The parts of a file may differ in encoding, which a writer takes but a table cannot.
     if ((table || (feed.source && writer_)) && builder.untouched_column(values[i])) {
-      column = {.fed = values[i], .is_untouched = true};
+      column.untouched = values[i];
+      if (!table) continue;
       // A field's metadata is part of its type to some libraries, as for a Polars Enum.
-      if (given) fields.back() = given->WithName(schema_[i].name)->WithNullable(true);
+      const auto given = table->schema()->GetFieldByName(feed.schema[values[i]].name);
+      fields.back() = given->WithName(schema_[i].name)->WithNullable(true);
       continue;
-    }
-    if (given && may_lend(*given->type(), *fields.back()->type())) {
-      column.fed = values[i];
-      feed_rows_ = reads.emplace_back(builder.selection_from(0));
     }
     // A long one is left to `append`, which ends a batch before it is too large.
     column.is_constant = builder.is_constant(values[i]) && is_short(builder.constant_of(values[i]));
@@ -81,8 +69,7 @@ ArrayBuilder& TableSink::builder_of(size_t column, const Machine& machine, size_
     // Guess that the rest of the part keeps as large a share of its rows as this morsel did.
     const size_t left = machine.part->rows - machine.start;
     const size_t expected = std::min(left, rows * left / machine.rows(0) * 5 / 4 + 64);
-    builders[column] =
-        ArrayBuilder::make(schema_[column].type, layout_, open_[machine.worker].rows + expected);
+    builders[column] = ArrayBuilder::make(schema_[column].type, layout_, expected);
   }
   return *builders[column];
 }
@@ -90,16 +77,10 @@ ArrayBuilder& TableSink::builder_of(size_t column, const Machine& machine, size_
 void TableSink::append(Machine& machine, RowSet set) {
   Open& open = open_[machine.worker];
   const size_t rows = machine.rows(set);
-  const bool follows_feed = feed_rows_ != kNoRegister && !machine.selection(feed_rows_, set).rows &&
-                            open.flushed + open.rows == machine.start;
   bool is_full = open.rows + rows >= kMostBatchRows;
   for (size_t i = 0; i < columns_.size(); ++i) {
     const Column& column = columns_[i];
-    if (column.is_untouched || column.is_constant) continue;
-    if (column.fed && !open.builders[i]) {
-      if (follows_feed) continue;
-      copy_lent_rows(i, machine, rows);
-    }
+    if (column.untouched || column.is_constant) continue;
     ArrayBuilder& builder = builder_of(i, machine, rows);
     builder.append(machine.registers[column.source.values],
                    machine.selection(column.source.selection, set), machine.arena);
@@ -109,20 +90,6 @@ void TableSink::append(Machine& machine, RowSet set) {
   if (is_full) flush(machine);
 }
 
-void TableSink::copy_lent_rows(size_t column, Machine& machine, size_t rows) {
-  const Open& open = open_[machine.worker];
-  ArrayBuilder& builder = builder_of(column, machine, rows);
-  for (size_t done = 0; done < open.rows; done += machine.program.morsel_rows) {
-    const size_t count = std::min(machine.program.morsel_rows, open.rows - done);
-    const Arena::Mark mark = machine.arena.mark();
-    const Vector lent =
-        machine.part->load(machine.program.part_columns[*columns_[column].fed],
-                           schema_[column].type, open.flushed + done, count, machine.arena);
-    builder.append(lent, {.count = count}, machine.arena);
-    machine.arena.rewind(mark);
-  }
-}
-
 std::shared_ptr<arrow::ArrayData> TableSink::finish(size_t column, Machine& machine) {
   Open& open = open_[machine.worker];
   const auto rows = static_cast<int64_t>(open.rows);
@@ -130,7 +97,7 @@ std::shared_ptr<arrow::ArrayData> TableSink::finish(size_t column, Machine& mach
     return rows == whole->length ? whole : whole->Slice(static_cast<int64_t>(start), rows);
   };
   auto& builder = open.builders[column];
-  if (const auto fed = columns_[column].fed; fed && !builder)
+  if (const auto fed = columns_[column].untouched)
     return part_of(machine.part->batch->column_data()[machine.program.part_columns[*fed]],
                    open.flushed);
 

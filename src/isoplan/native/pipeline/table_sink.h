@@ -10,8 +10,9 @@
 
 namespace isoplan::native {
 
-// Gathers rows straight into Arrow arrays, for a table or a writer. A column of the feed is passed
-// on without a copy, for as long as no row is removed or repeated.
+// Gathers rows straight into Arrow arrays, for a table or a writer. A column that no step touched
+// is passed on without a copy. Past a filter or a join all are copied: a slice would carry the
+// dropped rows in its buffers, and pickling it would store them.
 class TableSink final : public Sink {
  public:
   TableSink(Schema schema, TextLayout layout, Writer* writer, size_t workers);
@@ -23,8 +24,7 @@ class TableSink final : public Sink {
 
  private:
   struct Column {
-    std::optional<size_t> fed;  // Its place in the feed, if the feed's array may stand for it.
-    bool is_untouched = false;  // Whether that array is known to, before any row is read.
+    std::optional<size_t> untouched;  // Its place in the feed.
     bool is_constant = false;
     ProgramBuilder::Selected source;
   };
@@ -38,7 +38,6 @@ class TableSink final : public Sink {
 
   ArrayBuilder& builder_of(size_t column, const Machine& machine, size_t rows);
   void append(Machine& machine, RowSet set);
-  void copy_lent_rows(size_t column, Machine& machine, size_t rows);
   std::shared_ptr<arrow::ArrayData> finish(size_t column, Machine& machine);
   void flush(Machine& machine);
 
@@ -48,7 +47,6 @@ class TableSink final : public Sink {
 
   std::shared_ptr<arrow::Schema> arrow_schema_;
   std::vector<Column> columns_;
-  Register feed_rows_ = kNoRegister;  // The selection from the feed, if a column needs it.
   std::vector<Open> open_;
   OrderedWrites writes_;
   std::mutex mutex_;
